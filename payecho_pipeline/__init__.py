@@ -1,0 +1,1 @@
+"""PayEcho: from invoices and bank statements to a daily worklist for the receivables team."""

@@ -1,0 +1,46 @@
+"""Results go to standard output, as a table, CSV or JSON. Progress goes to standard error, through logging."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from payecho_pipeline.spreadsheet import cell, plain, write_csv
+
+Format = Annotated[Literal["table", "csv", "json"], typer.Option("--format", help="How to print the rows.")]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_PIPE_WIDTH = 200
+
+
+def printable(text: str) -> str:
+    """Users' text must not drive the terminal."""
+    return _CONTROL.sub("", text)
+
+
+def print_rows(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], form: str = "table") -> None:
+    if form == "json":
+        json.dump([plain({name: row[name] for name in columns}) for row in rows], sys.stdout, indent=1)
+        print()
+    elif form == "csv":
+        write_csv(sys.stdout, columns, rows)
+    else:
+        _print_table(columns, list(rows))
+
+
+def _print_table(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for name in columns:
+        figures = any(type(row[name]) in (Decimal, int, float) for row in rows)
+        table.add_column(name, justify="right" if figures else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell(row[name]))) for name in columns))
+    Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)

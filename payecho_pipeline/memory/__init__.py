@@ -1,0 +1,1 @@
+"""The story: final outcomes as short narratives, kept in Hindsight exactly once."""
