@@ -1,0 +1,1 @@
+payecho_pipeline/stack/dagster.yaml
