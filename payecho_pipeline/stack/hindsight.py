@@ -29,6 +29,7 @@ OPTIONS = {
     "EMBEDDINGS_ONNX_PASSAGE_PREFIX": "",
     "RERANKER_PROVIDER": "rrf",
     "VECTOR_INDEX_MIN_ROWS": "10000",  # Else every bank, and so every customer, gets three indexes of its own.
+    "WORKER_ID": "payecho",  # Under a stable name it takes up its own unfinished work after a restart.
     "DB_POOL_MAX_SIZE": "20",
 }
 

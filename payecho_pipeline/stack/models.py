@@ -80,8 +80,9 @@ def _import(client: "Client", running: Settings, repository: str) -> None:
 
 
 def _download(repository: str, name: str, folder: Path) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         return Path(hf_hub_download(repository, name, local_dir=folder))
     except Exception as error:  # Its HTTP library, and so its errors, differ between versions.

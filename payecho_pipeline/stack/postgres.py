@@ -5,10 +5,12 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING
+
+import psutil
 
 from payecho_pipeline.errors import PayEchoError
 from payecho_pipeline.settings import Settings
@@ -45,6 +47,7 @@ def start(settings: Settings, want_pgvector: bool) -> None:
             addresses = claim_port(server)
             if not data.exists():
                 _create_cluster(server, data, programs, addresses.password)
+            _forget_stale_pid(data)
             # No socket file: its path may be at most about 100 bytes long.
             listen = ["-h", LOOPBACK, "-p", str(addresses.port("postgres")), "-k", ""]
             server.launch([*unprivileged(data, programs), programs / "postgres", "-D", data, *listen])
@@ -87,6 +90,15 @@ def _accepts_connections(url: str) -> bool:
     from psycopg import pq
 
     return pq.PGconn.ping(f"{url}?connect_timeout=5".encode()) == pq.Ping.OK
+
+
+def _forget_stale_pid(data: Path) -> None:
+    """After a container is killed, another program soon has the old pid, and Postgres would take it for itself."""
+    lock = data / "postmaster.pid"
+    with suppress(FileNotFoundError, ValueError, psutil.Error):
+        owner = psutil.Process(int(lock.read_text().partition("\n")[0]))
+        if owner.status() == psutil.STATUS_ZOMBIE or not owner.name().startswith(("postgres", "postmaster")):
+            lock.unlink()
 
 
 def _create_cluster(server: Server, data: Path, programs: Path, password: str) -> None:
