@@ -1,13 +1,57 @@
 """How users' files are read: the `[[files]]` maps and the `[limits]` of `payecho.toml`."""
 
-from pydantic import BaseModel
+from fnmatch import fnmatchcase
+from pathlib import PurePath
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, PositiveInt, StringConstraints
+
+from payecho_pipeline.ledger.records import Kind
+
+Column = str | PositiveInt
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError("use the name of a text encoding, such as utf-8, cp1252 or shift_jis") from None
+    return name
+
+
+def _whole_date(form: str) -> str:
+    if not all(any(f"%{code}" in form for code in part) for part in ("d", "mbB", "Yy")):
+        raise ValueError('give the day, the month and the year, as in "%d/%m/%Y" or "%m/%d/%Y"')
+    return form
 
 
 class FileMap(BaseModel, extra="forbid", frozen=True):
-    """How to read the files of one kind whose name fits a pattern."""
+    """How to read the files of one kind whose name fits a pattern. docs/your-data.md describes each key."""
+
+    kind: Kind
+    pattern: str = "*"
+    columns: dict[str, Column | tuple[Column, ...]] = {}
+    values: dict[str, dict[str, str]] = {}
+    header: bool = True
+    date_format: Annotated[str, AfterValidator(_whole_date)] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    separator: Annotated[str, StringConstraints(pattern=r'^[^"\r\n]$')] | None = None
+    sheet: str | None = None
+    sign: Literal["as_written", "reversed"] | None = None
+    currency: Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z]{3}$")] | None = None
+    account: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)] | None = None
+    open_items_only: bool | None = None
+
+    def fits(self, kind: Kind, name: str) -> bool:
+        return kind == self.kind and fnmatchcase(PurePath(name).name.lower(), self.pattern.lower())
 
 
 class Limits(BaseModel, extra="forbid", frozen=True):
     """Input past these is refused before it is parsed."""
 
-    file_bytes: int = 500_000_000
+    file_bytes: PositiveInt = 500_000_000
+    unpacked_bytes: PositiveInt = 1_000_000_000
+    xml_depth: PositiveInt = 100
+    columns: PositiveInt = 1_000
+    cells: PositiveInt = 100_000_000

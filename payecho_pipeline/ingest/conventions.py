@@ -1,0 +1,84 @@
+"""Decides a file's order of day and month, and its decimal mark, once and from all its values."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from payecho_pipeline.errors import RefusedFile
+from payecho_pipeline.ingest import dates, money
+from payecho_pipeline.ingest.cells import Cell, shown
+from payecho_pipeline.ingest.columns import DAYS, MONEY, TIMES
+from payecho_pipeline.ingest.spellings import DateOrder
+from payecho_pipeline.ingest.table import Table
+
+Choice = TypeVar("Choice", bound=str)
+
+# Outnumbered by this much, values that fit only the other convention are typing mistakes.
+_STRAYS = 10
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """None means that nothing decides it: a value that depends on it is then rejected."""
+
+    date_order: DateOrder | None = None
+    date_format: str | None = None
+    decimal_mark: str | None = None
+
+
+def decide(table: Table) -> Conventions:
+    file_map = table.layout.file_map
+    order = _date_order(table)
+    remedy = 'Set decimal_mark = "." or decimal_mark = ","'
+    mark = file_map.decimal_mark or _vote(table, MONEY, money.marks, None, "which mark is the decimal one", remedy)
+    if order:
+        table.notes.append(f"Dates have the {'day' if order == 'dmy' else 'month'} first.")
+    if mark == ",":
+        table.notes.append("The decimal mark is a comma.")
+    return Conventions(order, file_map.date_format, mark)
+
+
+def _date_order(table: Table) -> DateOrder | None:
+    if form := table.layout.file_map.date_format:
+        codes = re.findall("%([dmYy])", form)
+        return "dmy" if codes[0] == "d" else "mdy" if codes[0] == "m" else None
+    written = [str(cell) for field in DAYS + TIMES for cell in table.distinct(field) if dates.orders(cell)]
+    # No country writes the month first with dots.
+    dotted = bool(written) and all(re.match(r"\s*\d+\.", cell) for cell in written)
+    usual = "dmy" if dotted else table.layout.preset.date_order
+    year = "%y" if written and dates.has_short_year(written[0]) else "%Y"
+    gap = "-" if written and "-" in written[0][:4] else "/"
+    remedy = f'Set date_format = "%d{gap}%m{gap}{year}" or date_format = "%m{gap}%d{gap}{year}"'
+    return _vote(table, DAYS + TIMES, dates.orders, usual, "whether the day or the month is first", remedy)
+
+
+def _vote(
+    table: Table,
+    fields: tuple[str, ...],
+    fits: Callable[[Cell], tuple[Choice, ...]],
+    usual: Choice | None,
+    question: str,
+    remedy: str,
+) -> Choice | None:
+    votes: Counter[tuple[Choice, ...]] = Counter()
+    examples: dict[tuple[Choice, ...], tuple[str, Cell]] = {}
+    for field in fields:
+        cells = table.distinct(field)
+        choices = list(map(fits, cells))
+        votes.update(choices)
+        for choice in dict.fromkeys(choices):
+            examples.setdefault(choice, (field, cells[choices.index(choice)]))
+    sides = [choice for choice, _ in votes.most_common() if len(choice) == 1]
+    in_doubt = [choice for choice in votes if len(choice) == 2]
+    if len(sides) == 1 or (sides and votes[sides[0]] > votes[sides[1]] * (_STRAYS if in_doubt else 1)):
+        return sides[0][0]
+    if not sides and (usual or not in_doubt):
+        return usual if in_doubt else None
+    places = [examples[choice] for choice in sides or in_doubt]
+    values = " against ".join(f"{shown(cell)!r} in `{table.header(field)}`" for field, cell in places)
+    cause = "Its values disagree on" if sides else "Nothing in it says"
+    raise RefusedFile(
+        f"{cause} {question} ({values}). {remedy} in a [[files]] map in payecho.toml.", table.first_line(*places[-1])
+    )

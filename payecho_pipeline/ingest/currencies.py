@@ -1,0 +1,48 @@
+"""Each row's currency: from its column, else the symbol by its amount or in the header, else the settings."""
+
+from functools import cache
+
+import numpy as np
+
+from payecho_pipeline.ingest import money
+from payecho_pipeline.ingest.layouts import header_unit
+from payecho_pipeline.ingest.table import Table
+from payecho_pipeline.settings import Settings
+
+_AMOUNTS = ("amount", "balance", "money_in", "money_out")
+
+
+def fill_currency(table: Table, settings: Settings, alone: bool) -> bool:
+    """Whether the source names any currency. `alone` says that its rows have nothing to do with each other."""
+    default = table.layout.file_map.currency or settings.currency
+    column = table.values.get("currency", np.full(len(table.lines), None))
+    fields = [field for field in _AMOUNTS if table.has(field)]
+    written = [table.parse(field, money.unit) for field in fields if any(map(money.unit, table.distinct(field)))]
+    headed = [unit for field in fields if (unit := header_unit(table.header(field))[1])]
+    rows = list(zip(column, *written, strict=True))
+
+    @cache
+    def possible(row: tuple[str | None, ...]) -> frozenset[str] | None:
+        named = [frozenset(money.currencies(unit)) for unit in (*row, *headed) if unit]
+        return frozenset.intersection(*named) if named else None
+
+    stated = {code for row in set(rows) if (codes := possible(row)) and len(codes) == 1 for code in codes}
+    # Beside rows in another currency, an empty cell is more likely forgotten than meant.
+    trusted = alone or table.layout.file_map.currency or stated <= {default}
+    chosen: dict[tuple[str | None, ...], str] = {}
+    for row in set(rows):
+        codes = possible(row)
+        if codes and len(codes) == 1:
+            (chosen[row],) = codes
+        elif trusted if codes is None else default in codes:
+            chosen[row] = default
+    for line, row in zip(table.lines, rows, strict=True) if len(chosen) < len(set(rows)) else ():
+        if row not in chosen and possible(row) == frozenset():
+            table.reject(line, fields[0], "is marked with another currency than its row or column. Correct one")
+        elif row not in chosen:
+            cause = f"has no clear currency, and {default} does not fit the file"
+            table.reject(line, fields[0], f"{cause}. Give the row one, or set `currency` in a [[files]] map")
+    table.values["currency"] = np.fromiter(map(chosen.get, rows), object, len(rows))
+    if not stated and not alone:
+        table.notes.append(f"It names no currency, so amounts are in {default}.")
+    return bool(stated)

@@ -1,0 +1,149 @@
+"""Rows of cells from CSV, XLSX and JSON, each with its line, before anything is known of their meaning."""
+
+import csv
+import io
+import json
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from functools import partial
+from typing import Any, NamedTuple
+
+from payecho_pipeline.errors import RefusedFile
+from payecho_pipeline.ingest.cells import Cell, Unusable, to_cell
+from payecho_pipeline.ingest.spellings import loose
+from payecho_pipeline.settings.files import FileMap, Limits
+
+Row = tuple[int, Sequence[Cell]]
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+
+
+class Grid(NamedTuple):
+    """One way to see the file as a table: under one separator, or on one sheet. `rows` can be called again."""
+
+    label: str
+    rows: Callable[[], Iterator[Row]]
+    is_text: bool = False
+    ends_mid_line: bool = False
+
+
+class Broken(Unusable):
+    """The only cell of a line that could not be split into cells."""
+
+
+def csv_grids(text: str, file_map: FileMap) -> list[Grid]:
+    declared = re.match(r'"?sep=(.)"?[\r\n]', text)
+    separators = file_map.separator or (declared[1] if declared else _SEPARATORS)
+    lines = io.StringIO(text, newline="").readlines()
+    return [
+        Grid(f"CSV with {_SEPARATORS.get(each, each)}", partial(_csv_rows, lines, each), True, text[-1] not in "\r\n")
+        for each in separators
+    ]
+
+
+def _csv_rows(lines: list[str], separator: str) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    done = 0
+    try:
+        for cells in reader:
+            if reader.line_num > done + 1 or (reader.line_num == len(lines) and '"' in lines[-1]):
+                _check_quotes(lines[done : reader.line_num], separator, done + 1)
+            if any(cells):
+                yield done + 1, cells
+            done = reader.line_num
+    except csv.Error:
+        raise RefusedFile("A quote opens a cell and is not closed in time. Close or remove it.", done + 1) from None
+
+
+def _check_quotes(lines: list[str], separator: str, line: int) -> None:
+    """A stray quote swallows the rows after it, up to the next quote."""
+    gap = re.escape(separator)
+    cell = rf'(?: *+"(?:[^"]|"")*+" *|(?! *")[^{gap}\r\n]*)'
+    if not re.fullmatch(rf"{cell}(?:{gap}{cell})*+[\r\n]*", "".join(lines)):
+        raise RefusedFile("A quote opens a cell and is never closed. Close or remove it, or export it again.", line)
+
+
+def xlsx_grids(content: bytes, file_map: FileMap, limits: Limits) -> list[Grid]:
+    import openpyxl
+
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise RefusedFile("It is an archive, or a document other than XLSX. Unpack it, or save it as XLSX or CSV.")
+        # zipfile never gives more bytes than a member declares.
+        if (size := sum(member.file_size for member in archive.infolist())) > limits.unpacked_bytes:
+            raise RefusedFile(
+                f"It unpacks to {size:,} bytes, over the limit of {limits.unpacked_bytes:,}. "
+                "Save it as CSV, or raise `unpacked_bytes` under [limits] in payecho.toml."
+            )
+    with warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+    wanted = file_map.sheet
+    sheets = [each for each in book.worksheets if (each.title == wanted if wanted else each.sheet_state == "visible")]
+    if not sheets:
+        raise RefusedFile(f"It has no sheet {wanted!r}. Set `sheet` in its [[files]] map to one of {book.sheetnames}.")
+    return [Grid(f"XLSX sheet {sheet.title!r}", partial(_sheet_rows, sheet)) for sheet in sheets]
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # Some programs declare a smaller sheet than they write.
+    for line, row in enumerate(sheet.iter_rows(), 1):
+        if line > 2**20:
+            raise RefusedFile("It has more rows than a workbook can hold. Export it again.")
+        cells = [_sheet_cell(cell) for cell in row]
+        while cells and cells[-1] == "":
+            cells.pop()
+        if cells:
+            yield line, cells
+
+
+def _sheet_cell(cell: Any) -> Cell:
+    value = cell.value
+    if type(value) is int:
+        if abs(value) >= 10**15:
+            return to_cell(float(value))
+        if re.fullmatch("00+", cell.number_format or ""):  # It is shown, and known to people, as 007.
+            return str(value).zfill(len(cell.number_format))
+    return to_cell(value)
+
+
+def json_grid(text: str, limits: Limits) -> Grid:
+    if text.lstrip().startswith("["):
+        if not isinstance(objects := _json(text), list):
+            raise RefusedFile("It is not a whole JSON list. Export it again, or write one object on each line.")
+        return mapping_grid("JSON", enumerate(objects, 1), limits)
+    lines = ((line, _json(row)) for line, row in enumerate(io.StringIO(text, newline=None), 1) if row.strip())
+    return mapping_grid("JSON Lines", lines, limits)
+
+
+def _json(text: str) -> object:
+    try:
+        return json.loads(text, parse_float=Decimal)
+    except (ValueError, ArithmeticError, RecursionError):
+        return text
+
+
+def mapping_grid(label: str, objects: Iterable[tuple[int, object]], limits: Limits, keys: Sequence[str] = ()) -> Grid:
+    """The header, on line 0, is `keys` and then every other key of the objects."""
+    header: list[Cell] = list(keys)
+    places = {loose(key): place for place, key in enumerate(keys)}
+    by_key: dict[object, int] = {}
+    rows: list[Row] = [(0, header)]
+    for line, item in objects:
+        if not isinstance(item, Mapping):
+            rows.append((line, [Broken(str(to_cell(item)), "is not one whole JSON object. Correct it")]))
+            continue
+        for key in item:
+            if key not in by_key:
+                by_key[key] = places.setdefault(loose(str(key)), len(places))
+                header += [str(key)] * (len(places) - len(header))
+        if len(header) > limits.columns:
+            break  # The header is refused.
+        cells: list[Cell] = [""] * len(header)
+        for key, value in item.items():
+            cell, place = to_cell(value), by_key[key]
+            cells[place] = cell if cells[place] in ("", cell) else Unusable(str(cell), "is given twice. Keep one")
+        rows.append((line, cells))
+    return Grid(label, partial(iter, rows))

@@ -1,0 +1,1 @@
+"""The formats that banks write. Each module has a `read` that takes the text of one file."""

@@ -1,0 +1,164 @@
+"""A table's rows under a known layout, and which of them were rejected or skipped."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import compress, islice, repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from payecho_pipeline.errors import RefusedFile
+from payecho_pipeline.ingest.cells import BadValue, Cell, identifier, is_blank, shown
+from payecho_pipeline.ingest.columns import KEYS
+from payecho_pipeline.ingest.grids import Broken, Grid
+from payecho_pipeline.ingest.layouts import Layout
+from payecho_pipeline.ledger.records import Reject
+from payecho_pipeline.settings.files import Limits
+
+Values = NDArray[np.object_]
+
+_CHUNK = 20_000
+
+
+class Table:
+    """`frame` holds the cells as they were written, by line. `values` holds each field that has been parsed."""
+
+    def __init__(self, grid: Grid, layout: Layout, limits: Limits) -> None:
+        self.layout = layout
+        self.kind = layout.file_map.kind
+        self.values: dict[str, Values] = {}
+        self.faults: dict[int, tuple[str, str | None]] = {}
+        self.skipped: dict[int, str] = {}
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+        self.lines: list[int] = []
+        self._grid = self._load(grid, limits)
+        self.frame = pd.DataFrame(self._grid, index=self.lines, dtype=object, copy=False)
+        self._distinct: dict[str, list[Cell]] = {}
+
+    def _load(self, grid: Grid, limits: Limits) -> Values:
+        width = len(self.layout.headers)
+        uneven: dict[int, int] = {}
+
+        def cells() -> Iterator[Sequence[Cell]]:
+            for line, row in grid.rows():
+                if line <= self.layout.header_line:
+                    continue
+                self.lines.append(line)
+                if row and isinstance(row[0], Broken):
+                    self.faults[line] = (f"The row {row[0].cause}.", shown(row[0]))
+                if len(row) == width:
+                    yield row
+                    continue
+                uneven[line] = len(row)
+                if grid.is_text and not all(map(is_blank, row[width:])):
+                    self._misshapen(line, len(row))
+                yield [*row[:width], *[""] * (width - len(row))]
+
+        chunks: list[Values] = [np.empty(0, object)]
+        flat = (cell for row in cells() for cell in row)
+        while chunk := list(islice(flat, _CHUNK * max(1, min(width, 10)))):
+            if len(self.lines) * width > limits.cells:
+                raise RefusedFile(
+                    f"It has over {limits.cells:,} cells. Split it, or raise `cells` under [limits] in payecho.toml."
+                )
+            shared: dict[Cell, Cell] = {}  # Equal cells become one object, which halves a large file's memory.
+            chunks.append(np.fromiter(map(shared.setdefault, chunk, chunk), object, len(chunk)))
+        if grid.is_text and uneven:
+            widths = Counter(uneven.values()) + Counter({width: len(self.lines) - len(uneven)})
+            usual = max(width, widths.most_common(1)[0][0])
+            for line, count in uneven.items():
+                if count > usual or (count < width and line == self.lines[-1] and grid.ends_mid_line):
+                    self._misshapen(line, count)
+        return np.concatenate(chunks).reshape(len(self.lines), width)
+
+    def _misshapen(self, line: int, count: int) -> None:
+        width = len(self.layout.headers)
+        remedy = "Put quotes around a value that holds the separator" if count > width else "It may have been cut off"
+        self.faults[line] = (f"The row has {count} cells and the header has {width}. {remedy}.", None)
+
+    def has(self, field: str) -> bool:
+        return field in self.layout.columns
+
+    def header(self, field: str) -> str:
+        """The user's name for the column."""
+        places = self.layout.columns.get(field)
+        return (places and self.layout.headers[places[0]]) or field
+
+    def column(self, place: int) -> Values:
+        return self._grid[:, place]
+
+    def cells(self, field: str) -> Values:
+        return self.column(self.layout.columns[field][0])
+
+    def row(self, line: int) -> Sequence[Cell]:
+        return list(self._grid[self.frame.index.get_loc(line)])
+
+    def cell(self, line: int, field: str) -> Cell:
+        return self.row(line)[self.layout.columns[field][0]] if self.has(field) else ""
+
+    def distinct(self, field: str) -> list[Cell]:
+        if field not in self._distinct:
+            self._distinct[field] = list(dict.fromkeys(self.cells(field))) if self.has(field) else []
+        return self._distinct[field]
+
+    def first_line(self, field: str, cell: Cell) -> int:
+        return self.lines[list(self.cells(field)).index(cell)]
+
+    def parse(self, field: str, parser: Callable[[Cell], object], place: int | None = None) -> Values:
+        """Each distinct cell is parsed once. An empty cell gives None, and so does a bad one, which rejects its row."""
+        cells = self.cells(field) if place is None else self.column(place)
+        parsed: dict[Cell, object] = dict.fromkeys(cells)
+        bad: dict[Cell, str] = {}
+        for cell in parsed:
+            if not is_blank(cell):
+                try:
+                    parsed[cell] = None if (value := parser(cell)) == "" else value
+                except BadValue as error:
+                    bad[cell] = str(error)
+        for line, cell in zip(self.lines, cells, strict=True) if bad else ():
+            if cell in bad:
+                self.reject(line, field, bad[cell], cell)
+        return np.fromiter(map(parsed.__getitem__, cells), object, len(cells))
+
+    def require(self, field: str, *stand_ins: str) -> None:
+        given = [pd.notna(self.values[each]) for each in (field, *stand_ins) if each in self.values]
+        named = next((each for each in (field, *stand_ins) if self.has(each)), field)
+        for line in compress(self.lines, ~np.any(given, axis=0)) if given else self.lines:
+            self.reject(line, named, "is empty. Fill it in", "")
+
+    def reject(self, line: int, field: str, cause: str, cell: Cell | None = None) -> None:
+        """A row keeps its first fault."""
+        if line not in self.faults:
+            value = shown(self.cell(line, field) if cell is None else cell)
+            quoted = f" {value[:60]!r}" if value else ""
+            self.faults[line] = (f"`{self.header(field)}`{quoted} {cause}.", value or None)
+
+    def skip(self, lines: Iterable[int], what: str) -> None:
+        """Rows that are no records, and no mistakes either."""
+        for line in lines:
+            self.skipped.setdefault(line, what)
+
+    def where(self, field: str, *wanted: object) -> list[int]:
+        """The lines on which the field has one of these values."""
+        if field not in self.values:
+            return []
+        return list(compress(self.lines, map(frozenset(wanted).__contains__, self.values[field])))
+
+    def rows(self, *fields: str) -> Iterator[tuple[Any, ...]]:
+        """The line and these fields of each row that still stands."""
+        rows = zip(self.lines, *(self.values.get(field, repeat(None)) for field in fields), strict=False)
+        aside = self.faults.keys() | self.skipped.keys()
+        return (row for row in rows if row[0] not in aside) if aside else rows
+
+    def rejects(self) -> list[Reject]:
+        return [Reject(line, *self.faults[line], self._key(line)) for line in sorted(self.faults.keys() - self.skipped)]
+
+    def _key(self, line: int) -> str | None:
+        with suppress(BadValue):
+            if not is_blank(cell := self.cell(line, KEYS[self.kind])):
+                return identifier(cell) or None
+        return None
