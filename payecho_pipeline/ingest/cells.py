@@ -15,7 +15,7 @@ LONGEST_NAME = 500
 LONGEST_TEXT = 10_000
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\ufffe\uffff]")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#+)")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[Ee]\+\d\d")
 _IBAN = re.compile(r"[A-Z]{2}\d\d[A-Z0-9]{8,30}", re.ASCII)
@@ -81,6 +81,11 @@ def is_blank(cell: Cell) -> bool:
     return isinstance(cell, str) and cell.strip() in SPELLINGS.blanks
 
 
+def tidy(words: str) -> str:
+    """Text that looks the same becomes the same."""
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", words)).replace("\xa0", " ").replace("\r\n", "\n")
+
+
 def text(cell: Cell, longest: int = LONGEST_TEXT) -> str:
     if isinstance(cell, Unusable):
         raise BadValue(cell.cause)
@@ -89,7 +94,7 @@ def text(cell: Cell, longest: int = LONGEST_TEXT) -> str:
     if not (cell.isascii() and cell.isprintable()):
         if _UNSTORABLE.search(cell):
             raise BadValue("holds a NUL or a broken character. Remove it")
-        cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).replace("\xa0", " ").replace("\r\n", "\n")
+        cell = tidy(cell)
     cell = cell.strip()
     if len(cell) > longest:
         raise BadValue(f"is longer than {longest:,} characters. Shorten it")
@@ -113,8 +118,10 @@ def identifier(cell: Cell) -> str:
 
 
 def bank_id(cell: Cell) -> str:
-    """An id, or nothing where the bank wrote a placeholder."""
-    value = identifier(cell)
+    return unless_placeholder(identifier(cell))
+
+
+def unless_placeholder(value: str) -> str:
     return "" if (loose(value).strip("0") or "0") in SPELLINGS.no_id else value
 
 

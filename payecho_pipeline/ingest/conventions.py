@@ -32,7 +32,8 @@ def decide(table: Table) -> Conventions:
     file_map = table.layout.file_map
     order = _date_order(table)
     remedy = 'Set decimal_mark = "." or decimal_mark = ","'
-    mark = file_map.decimal_mark or _vote(table, MONEY, money.marks, None, "which mark is the decimal one", remedy)
+    mark: str | None = file_map.decimal_mark
+    mark = mark or _vote(table, MONEY, money.marks, None, "which mark is the decimal one", remedy)
     if order:
         table.notes.append(f"Dates have the {'day' if order == 'dmy' else 'month'} first.")
     if mark == ",":

@@ -26,7 +26,7 @@ _STATEMENTS = {
     "bai2": re.compile(r"\A\s*0[01],[^\n]*(?:/\s*02,|\n\s*(?:02|88|99),)|\A\s*01,[^,\n]*,[^,\n]*,\d{6},\d{4},"),
 }
 # On a few rows, a wider choice takes Western names for Baltic or Chinese. Other encodings need the setting.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def read(name: str, content: bytes, file_map: FileMap, settings: Settings) -> Reading:
@@ -46,7 +46,7 @@ def read(name: str, content: bytes, file_map: FileMap, settings: Settings) -> Re
         reading = read_table(name, [grids.json_grid(text, settings.limits)], file_map, settings)
     else:
         reading = read_table(name, grids.csv_grids(text, file_map), file_map, settings)
-    if encoding == "cp1252" and not file_map.encoding:
+    if encoding in ("cp1252", "latin_1") and not file_map.encoding:
         warning = (
             "It is not UTF-8 and was read as Windows-1252. If names look wrong, set `encoding` in a [[files]] map."
         )
@@ -55,7 +55,8 @@ def read(name: str, content: bytes, file_map: FileMap, settings: Settings) -> Re
 
 
 def _decode(content: bytes, file_map: FileMap) -> tuple[str, str]:
-    choices = [file_map.encoding] if file_map.encoding else _ENCODINGS
+    declared = re.match(rb"<\?xml[^>]*encoding=.((?i:iso-8859|windows)-\d+)", content)
+    choices = [file_map.encoding] if file_map.encoding else ["utf_8", declared[1].decode()] if declared else _ENCODINGS
     best = from_bytes(content, cp_isolation=choices, threshold=10, preemptive_behaviour=False).best()
     if best is None:
         raise RefusedFile(

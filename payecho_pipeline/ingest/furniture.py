@@ -39,7 +39,7 @@ def _furniture(table: Table, line: int, below: bool) -> str | None:
         return "empty"
     if all(text == table.layout.headers[place] for place, text in filled.items()) and len(filled) > 1:
         return "repeated header"
-    amounts = {place for field in MONEY + ("currency",) for place in columns.get(field, ())}
+    amounts = {place for field in (*MONEY, "currency") for place in columns.get(field, ())}
     mapped = {place for places in columns.values() for place in places}
     others = [text for place, text in filled.items() if place in mapped - amounts and not text.isdigit()]
     if SPELLINGS.totals.fullmatch(texts[0]) and set(others) <= {texts[0]}:

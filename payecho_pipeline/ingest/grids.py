@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from payecho_pipeline.errors import RefusedFile
+from payecho_pipeline.ingest import markup
 from payecho_pipeline.ingest.cells import Cell, Unusable, to_cell
 from payecho_pipeline.ingest.spellings import loose
 from payecho_pipeline.settings.files import FileMap, Limits
@@ -78,6 +79,10 @@ def xlsx_grids(content: bytes, file_map: FileMap, limits: Limits) -> list[Grid]:
                 f"It unpacks to {size:,} bytes, over the limit of {limits.unpacked_bytes:,}. "
                 "Save it as CSV, or raise `unpacked_bytes` under [limits] in payecho.toml."
             )
+        for member in archive.namelist():
+            if member.lower().endswith((".xml", ".rels")):
+                with archive.open(member) as stream:
+                    markup.check(stream, limits)
     with warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
     wanted = file_map.sheet

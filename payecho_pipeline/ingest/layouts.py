@@ -136,7 +136,7 @@ def _check(name: str, layout: Layout, head: Sequence[Row]) -> None:
                 line,
             )
     if layout.missing():
-        raise RefusedFile(_map_to_complete(name, layout, head), line if layout.columns else None)
+        raise RefusedFile(_map_to_complete(name, layout, head))
     for field, places in layout.columns.items():
         if len(places) > 1 and field not in ("description", "note", "currency"):
             raise RefusedFile(
@@ -149,12 +149,18 @@ def _check(name: str, layout: Layout, head: Sequence[Row]) -> None:
 def _map_to_complete(name: str, layout: Layout, head: Sequence[Row]) -> str:
     kind, missing = layout.file_map.kind, layout.missing()
     width = _regularity(head)[1]
-    first = layout.headers if layout.columns else [shown(c) for c in next((r for _, r in head if len(r) >= width), [])]
+    first = [shown(cell) for cell in next((row for _, row in head if len(row) >= width), [])]
+    if len(layout.columns) > 1 and layout.file_map.header:
+        first = list(layout.headers)
     headless = not layout.file_map.header or any(re.search(r"\d[-/.,]\d|\d{6}|\d \w+ \d", cell) for cell in first)
+    if headless and layout.file_map.header:  # What looked like a header is a row.
+        layout = match([""] * width, layout.file_map)
+        missing = layout.missing()
     lines = ["[[files]]", f'kind = "{kind}"', f"pattern = {json.dumps(shown(PurePath(name).name), ensure_ascii=False)}"]
     lines += ["header = false"] * headless + ["[files.columns]"]
     for field in COLUMNS[kind] + (("money_in", "money_out") if kind == "bank" else ()):
-        known = layout.headers[layout.columns[field][0]] if field in layout.columns else ""
+        place = layout.columns.get(field, (None,))[0]
+        known = "" if place is None else layout.headers[place] or place + 1
         entry = f"{field} = {json.dumps(known, ensure_ascii=False)}"
         stand_ins = " or ".join(STAND_INS.get((kind, field), ()))
         required = f"{entry}  # required" + (f", or else {stand_ins}" if stand_ins else "")

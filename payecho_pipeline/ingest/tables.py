@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-
 from payecho_pipeline.ingest import bank, furniture, invoices
 from payecho_pipeline.ingest.cells import shown
 from payecho_pipeline.ingest.columns import COLUMNS, EXTRAS, REQUIRED
@@ -64,7 +63,7 @@ def read_mappings(kind: Kind, rows: Sequence[Mapping[str, object]], settings: Se
     objects = ({key: row[key] for key in row if key in ours} if isinstance(row, Mapping) else row for row in rows)
     limits = Limits(cells=2**62)
     grid = mapping_grid("rows", enumerate(objects, 1), limits, headers)
-    columns = {field: (place,) for place, field in enumerate(headers)}
+    columns: dict[str, tuple[int, ...]] = {field: (place,) for place, field in enumerate(headers)}
     table = Table(grid, Layout(Preset(name="rows", kind=kind), FileMap(kind=kind), headers, columns), limits)
     parse_fields(table, Conventions(), settings)
     fields = _check(table, settings, alone=True) & set(ours.values())

@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePath
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, PositiveInt, StringConstraints
+from pydantic import AfterValidator, BaseModel, Field, PositiveInt, StringConstraints
 
 from payecho_pipeline.ledger.records import Kind
 
@@ -52,6 +52,6 @@ class Limits(BaseModel, extra="forbid", frozen=True):
 
     file_bytes: PositiveInt = 500_000_000
     unpacked_bytes: PositiveInt = 1_000_000_000
-    xml_depth: PositiveInt = 100
+    xml_depth: PositiveInt = Field(100, le=256)  # lxml goes no deeper.
     columns: PositiveInt = 1_000
     cells: PositiveInt = 100_000_000

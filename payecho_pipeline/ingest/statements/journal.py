@@ -1,0 +1,104 @@
+"""Collects one file's entries, and makes them the same whatever format they came in."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import date
+from decimal import Decimal
+from typing import TypeVar
+
+from payecho_pipeline.errors import RefusedFile
+from payecho_pipeline.ingest import cells, money
+from payecho_pipeline.ingest.bank import without_shared_ids
+from payecho_pipeline.ledger.records import BankEntry, Reading, Reject
+from payecho_pipeline.settings import Settings
+from payecho_pipeline.settings.files import FileMap
+
+Value = TypeVar("Value")
+
+
+def need(parser: Callable[[str], Value], text: str, what: str, line: int) -> Value:
+    """Banks' files are not typed by hand, so a value that cannot be read means that the file is damaged."""
+    try:
+        return parser(text)
+    except cells.BadValue as error:
+        cause = f"{cells.shown(text)[:60]!r} {str(error).partition('. ')[0]}" if text else "is missing"
+        raise RefusedFile(f"The {what} {cause}. Download the statement again.", line) from None
+
+
+def sentence(pieces: Iterable[str | None], longest: int = cells.LONGEST_TEXT) -> str | None:
+    """The distinct pieces on one line. A stray character in a bank's text is no reason to lose a payment."""
+    words = re.sub(r"[\x00-\x20\x7f-\x9f\ud800-\udfff]+", " ", " ".join(dict.fromkeys(filter(None, pieces))))
+    return cells.tidy(words)[:longest].strip() or None
+
+
+class Journal:
+    def __init__(self, file_map: FileMap, settings: Settings, layout: str) -> None:
+        self.file_map = file_map
+        self.limits = settings.limits
+        self.layout = layout
+        self.entries: list[BankEntry] = []
+        self.rejects: list[Reject] = []
+        self.skipped: Counter[str] = Counter()
+        self.warnings: list[str] = []
+        self.closing_days: list[date] = []
+        self._default_currency = file_map.currency or settings.currency
+        self._defaulted = False
+
+    def currency(self, code: str | None, line: int) -> str:
+        self._defaulted |= not code
+        return need(money.currency, code or self._default_currency, "currency", line)
+
+    def add(self, entry: BankEntry) -> None:
+        self.entries.append(self._clean(entry))
+
+    def _clean(self, entry: BankEntry) -> BankEntry:
+        def identifier(text: str | None) -> str | None:
+            return cells.unless_placeholder(sentence([text], cells.LONGEST_ID) or "") or None
+
+        original = entry.original_amount if entry.original_currency != entry.currency else None
+        account = sentence([entry.account], cells.LONGEST_ID)
+        return entry._replace(
+            # An id that had to be cut might no longer be unique.
+            transaction_id=identifier(entry.transaction_id) if len(entry.transaction_id or "") <= 200 else None,
+            account=account or self.file_map.account,
+            amount=entry.amount + 0,
+            counterparty=sentence([entry.counterparty], cells.LONGEST_NAME),
+            counterparty_iban=cells.iban_if_any(identifier(entry.counterparty_iban) or "") or None,
+            description=sentence([entry.description]),
+            end_to_end_id=identifier(entry.end_to_end_id),
+            original_amount=original.copy_sign(entry.amount) if original else None,
+            original_currency=entry.original_currency if original else None,
+            parts=tuple(map(self._clean, entry.parts)),
+        )
+
+    def check_balances(self, opening: Decimal | None, closing: Decimal | None, since: int, line: int) -> None:
+        """`since` is the number of entries before this statement. Real banks get this wrong, so it only warns."""
+        moved = sum(entry.amount for entry in self.entries[since:])
+        if opening is not None and closing is not None and opening + moved != closing:
+            self.warnings.append(
+                f"The statement on line {line} goes from {opening} to {closing}, but its entries add up to {moved}. "
+                "Check that it is complete."
+            )
+
+    def reading(self, highest_counter: int = 999) -> Reading:
+        """Ids that are small numbers may restart in each statement, so they are not kept."""
+        highest = max(highest_counter, len(self.entries))
+        entries = [
+            entry._replace(transaction_id=None)
+            if (key := entry.transaction_id) and key.isdecimal() and int(key) <= highest
+            else entry
+            for entry in self.entries
+        ]
+        entries = without_shared_ids(entries, self.warnings)
+        notes = [f"Skipped entries: {what} ({count:,})." for what, count in self.skipped.items() if count]
+        if self._defaulted:
+            notes.append(f"Where it names no currency, amounts are in {self._default_currency}.")
+        if len(self.warnings) > 20:
+            self.warnings[20:] = [f"There are {len(self.warnings) - 20:,} more warnings."]
+        covers = max([*self.closing_days, *(entry.booked_on for entry in entries)]) if self.closing_days else None
+        given = {field for entry in entries for field, value in entry._asdict().items() if value}
+        fields = (given | {"booked_on", "amount"}) - ({"line", "currency"} if self._defaulted else {"line"})
+        return Reading(
+            "bank", self.layout, entries, frozenset(fields), self.rejects, False, covers, notes, self.warnings
+        )
