@@ -4,7 +4,9 @@ A table goes `grids` -> `layouts` -> `table` -> `records`, `invoices` or `bank`.
 `statements`. The parsers are slow to import, so each is imported when it is first needed.
 """
 
-from collections.abc import Mapping, Sequence
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from payecho_pipeline.errors import RefusedFile
 from payecho_pipeline.ingest.columns import COLUMNS, REQUIRED
@@ -30,7 +32,8 @@ def read_file(kind: Kind, name: str, content: bytes, settings: Settings) -> Read
     check_size(len(content), settings)
     file_map = next((each for each in settings.files if each.fits(kind, name)), FileMap(kind=kind))
     try:
-        return read(name, content, file_map, settings)
+        with _collector_paused():
+            return read(name, content, file_map, settings)
     except RefusedFile:
         raise
     except Exception as error:  # Other people's parsers fail in every way on a damaged file.
@@ -43,3 +46,15 @@ def read_rows(kind: Kind, rows: Sequence[Mapping[str, object]], settings: Settin
     from payecho_pipeline.ingest.tables import read_mappings
 
     return read_mappings(kind, rows, settings)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Records hold no cycles, and searching a million of them again and again takes a quarter of the time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()

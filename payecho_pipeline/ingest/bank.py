@@ -15,20 +15,18 @@ from payecho_pipeline.ledger.records import BankEntry
 
 
 def check(table: Table) -> None:
-    table.skip(table.where("booking_status", "pending"), "pending")
-    table.skip(table.where("booking_status", "failed"), "failed")
-    if table.has("booked_on"):
-        pending = {cell for cell in table.distinct("booked_on") if meanings("booking_status").get(loose(str(cell)))}
-        table.skip(compress(table.lines, map(pending.__contains__, table.cells("booked_on"))), "pending")
     table.require("booked_on")
     table.require("amount", "money_in", "money_out")
 
 
-def skip_balances(table: Table) -> None:
-    """An opening balance can look just like a receipt."""
-    for field in ("description", "counterparty", "booked_on"):
-        if stated := {cell for cell in table.distinct(field) if SPELLINGS.balances.fullmatch(shown(cell))}:
-            table.skip(compress(table.lines, map(stated.__contains__, table.cells(field))), "balance")
+def skip_unbooked(table: Table) -> None:
+    for status in ("pending", "failed"):
+        table.skip(table.where("booking_status", status), status)
+    table.skip(
+        table.written("booked_on", lambda text: meanings("booking_status").get(loose(text)) == "pending"), "pending"
+    )
+    for field in ("description", "counterparty", "booked_on"):  # An opening balance can look just like a receipt.
+        table.skip(table.written(field, SPELLINGS.balances.fullmatch), "balance")
 
 
 def find_direction(table: Table) -> None:

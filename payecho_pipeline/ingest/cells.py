@@ -17,7 +17,8 @@ LONGEST_TEXT = 10_000
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\ufffe\uffff]")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#+)")
-_ROUNDED_ID = re.compile(r"\d[.,]\d+[Ee]\+\d\d")
+_MANGLED_ID = re.compile(r"\d[.,]\d+[Ee]\+\d\d|\d{4}-\d\d-\d\dT00:00:00")
+_SIMPLE_ID = re.compile(rf"[A-Za-z0-9/_-]{{1,{LONGEST_ID}}}")
 _IBAN = re.compile(r"[A-Z]{2}\d\d[A-Z0-9]{8,30}", re.ASCII)
 
 
@@ -40,6 +41,10 @@ class _List(Unusable):
     """A list of words, which only `opt_out` can hold."""
 
 
+class _Flag(Unusable):
+    """True or false, which only a column of words can hold."""
+
+
 # A Decimal is a number that the source typed as one, so its decimal mark is not in question.
 Cell = str | Decimal | Unusable
 
@@ -52,15 +57,15 @@ def to_cell(value: object) -> Cell:
         case None:
             return ""
         case bool():
-            return str(value).lower()
+            return _Flag(str(value).lower(), "is true or false. Give text, a number or a date")
         case int() if value.bit_length() > 256:
             return Unusable("a huge number", "is too large. Correct it")
         case int() | float() | Decimal():
             # A float holds 15 digits, and the rest is noise: 0.1 + 0.2 is 0.3.
             number = Decimal(f"{value:.15g}" if isinstance(value, float) else value)
-            if isinstance(value, float) and abs(value) >= 1e13 and number.is_finite():
+            if isinstance(value, float) and abs(value) >= (1e15 if value.is_integer() else 1e13) and number.is_finite():
                 return Unusable(repr(value), "is too long for a number cell, which drops digits. Give it as text")
-            if number.is_finite() and abs(number.adjusted()) < 80:
+            if number.is_finite() and abs(number.adjusted()) < 40 and len(str(number)) < 80:
                 return number
             return Unusable(str(number)[:80], "is not a usable number. Correct it")
         case date():
@@ -104,15 +109,19 @@ def text(cell: Cell, longest: int = LONGEST_TEXT) -> str:
 
 
 def name(cell: Cell) -> str:
-    return text(cell, LONGEST_NAME)
+    return re.sub(r"\s*[\t\r\n]\s*", " ", text(cell, LONGEST_NAME))
 
 
 def identifier(cell: Cell) -> str:
+    if type(cell) is str and _SIMPLE_ID.fullmatch(cell):
+        return cell
     value = text(cell, LONGEST_ID)
     if not value.isprintable():
         raise BadValue("holds a line break or a control character. Remove it")
-    if "+" in value and _ROUNDED_ID.fullmatch(value):
-        raise BadValue("was rounded by a spreadsheet. Export it again, with this column as text")
+    if _MANGLED_ID.fullmatch(value):
+        raise BadValue(
+            "was turned into a rounded number or a date by a spreadsheet. Export it again, with this column as text"
+        )
     # Exports write ="007" to keep a spreadsheet from dropping the zeros.
     return value[2:-1].strip() if value[:2] == '="' and value[-1] == '"' else value
 
@@ -138,7 +147,7 @@ def iban(cell: Cell) -> str:
 
 
 def word(cell: Cell, meanings: Mapping[str, str]) -> str:
-    if meaning := meanings.get(loose(text(cell))):
+    if meaning := meanings.get(loose(cell.shown if isinstance(cell, _Flag) else text(cell))):
         return meaning
     known = ", ".join(dict.fromkeys(meanings.values()))
     raise BadValue(f"is not one of {known}. Correct it, or translate it under `values` in a [[files]] map")

@@ -26,6 +26,7 @@ class Conventions:
     date_order: DateOrder | None = None
     date_format: str | None = None
     decimal_mark: str | None = None
+    padded: bool = False  # Files from fixed-width systems fill up their text with NULs.
 
 
 def decide(table: Table) -> Conventions:
@@ -38,7 +39,7 @@ def decide(table: Table) -> Conventions:
         table.notes.append(f"Dates have the {'day' if order == 'dmy' else 'month'} first.")
     if mark == ",":
         table.notes.append("The decimal mark is a comma.")
-    return Conventions(order, file_map.date_format, mark)
+    return Conventions(order, file_map.date_format, mark, padded=True)
 
 
 def _date_order(table: Table) -> DateOrder | None:
@@ -46,13 +47,40 @@ def _date_order(table: Table) -> DateOrder | None:
         codes = re.findall("%([dmYy])", form)
         return "dmy" if codes[0] == "d" else "mdy" if codes[0] == "m" else None
     written = [str(cell) for field in DAYS + TIMES for cell in table.distinct(field) if dates.orders(cell)]
+    _check_year_is_last(written)
+    _check_not_half_converted(table, written)
     # No country writes the month first with dots.
     dotted = bool(written) and all(re.match(r"\s*\d+\.", cell) for cell in written)
     usual = "dmy" if dotted else table.layout.preset.date_order
-    year = "%y" if written and dates.has_short_year(written[0]) else "%Y"
+    year = "%y" if written and dates.short_year_ends(written[0]) else "%Y"
     gap = "-" if written and "-" in written[0][:4] else "/"
     remedy = f'Set date_format = "%d{gap}%m{gap}{year}" or date_format = "%m{gap}%d{gap}{year}"'
     return _vote(table, DAYS + TIMES, dates.orders, usual, "whether the day or the month is first", remedy)
+
+
+def _check_year_is_last(written: list[str]) -> None:
+    """Dates like 26-03-05 would all pass as the 26th, of years far apart."""
+    ends = [each for cell in written if (each := dates.short_year_ends(cell))]
+    firsts, lasts = ({each[side] for each in ends} for side in (0, 1))
+    could_be = ends and min(firsts) >= 20 and len(firsts) <= 2 and max(lasts) <= 31
+    if could_be and ("-" in written[0] or max(lasts) - min(lasts) > 3):
+        raise RefusedFile(
+            f"Nothing in it says whether the year is first or last ({shown(written[0])!r}). "
+            'Set date_format, such as "%y-%m-%d" or "%d-%m-%y", in a [[files]] map in payecho.toml.'
+        )
+
+
+def _check_not_half_converted(table: Table, written: list[str]) -> None:
+    """A spreadsheet set to the other order converts the days up to the 12th, wrongly, and leaves the rest as text."""
+    if written and all(len(dates.orders(cell)) == 1 for cell in written):
+        cells = [str(cell) for field in DAYS + TIMES for cell in table.distinct(field)]
+        typed = [cell for cell in cells if cell.endswith("T00:00:00")]
+        if typed and all(cell[8:10] <= "12" for cell in typed):
+            raise RefusedFile(
+                f"Some dates are text ({shown(written[0])!r}) and a spreadsheet converted the others, probably "
+                "swapping day and month. Load the original export, or if the dates are right set `date_format` "
+                "in a [[files]] map."
+            )
 
 
 def _vote(

@@ -54,14 +54,18 @@ def _readings(parts: re.Match[str]) -> dict[DateOrder, date]:
 
 def orders(cell: Cell) -> tuple[DateOrder, ...]:
     """The orders of day and month in which the cell is a date, or none if that makes no difference."""
+    if not isinstance(cell, str) or _ISO.match(cell):
+        return ()
     with suppress(BadValue):
         if parts := _YEAR_LAST.fullmatch(_tidy(cell)):
             return tuple(_readings(parts)) if int(parts[1]) != int(parts[3]) else ()
     return ()
 
 
-def has_short_year(cell: Cell) -> bool:
-    return bool((parts := _YEAR_LAST.fullmatch(str(cell).strip())) and len(parts[4]) == 2)
+def short_year_ends(cell: Cell) -> tuple[int, int] | None:
+    """The first and the last number of a date such as 26-03-05."""
+    parts = _YEAR_LAST.fullmatch(str(cell).strip())
+    return (int(parts[1]), int(parts[4])) if parts and len(parts[4]) == 2 else None
 
 
 def _zone(name: str | None, offset: int | None) -> tzinfo | None:
@@ -86,6 +90,8 @@ def _parse(value: str, order: DateOrder | None, zoned: bool) -> datetime:
         if (order or "dmy") not in found:
             raise BadValue("has its day and month the other way round from the rest of the file. Correct it")
         value = f"{found[order or 'dmy']}{parts[5]}"
+    elif re.fullmatch(r"\d{5}([.,]\d+)?", value):
+        raise BadValue("is a spreadsheet's day number. Format the column as dates and save it again")
     elif not any(_month_names().month(word) for word in re.findall(r"[^\W\d]+", value)):
         raise BadValue(_NOT_A_DATE)
     # dateutil reads GMT+2 the POSIX way, as two hours behind.

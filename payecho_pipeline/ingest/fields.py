@@ -36,7 +36,7 @@ _DASHES = ("-", "--", "\u2013", "\u2014")
 
 def parse_fields(table: Table, conventions: Conventions, settings: Settings) -> None:
     for field, places in table.layout.columns.items():
-        if field in _UNREAD:
+        if field in _UNREAD or (field == "document_type" and _is_another_type(table)):
             continue
         parser = _parser(table, field, conventions, settings)
         if len(places) == 1 or field == "currency":  # German banks give the balance's currency first, and again.
@@ -45,6 +45,16 @@ def parse_fields(table: Table, conventions: Conventions, settings: Settings) -> 
             pieces = zip(*(table.parse(field, parser, place) for place in places), strict=True)
             joined = (" ".join(filter(None, row))[: cells.LONGEST_TEXT].strip() or None for row in pieces)
             table.values[field] = np.fromiter(joined, object)
+
+
+def _is_another_type(table: Table) -> bool:
+    """In a table of unknown origin, `Type` may be a type of anything."""
+    known = vocabulary(table, "document_type")
+    guessed = not table.layout.preset.signature and "document_type" not in table.layout.file_map.columns
+    if guessed and not any(loose(str(cell)) in known for cell in table.distinct("document_type")):
+        table.notes.append(f"`{table.header('document_type')}` names no type of document, so every row is an invoice.")
+        return True
+    return False
 
 
 def _parser(table: Table, field: str, conventions: Conventions, settings: Settings) -> Parser:
@@ -57,6 +67,8 @@ def _parser(table: Table, field: str, conventions: Conventions, settings: Settin
     if field in TIMES:
         zone = UTC if loose(table.header(field)).endswith("utc") else settings.timezone
         return lambda cell: None if str(cell).strip() in _DASHES else dates.time(cell, zone, order, form)
+    if conventions.padded and _PLAIN.get(field) in (cells.name, cells.text):
+        return lambda cell: _PLAIN[field](cell.strip("\0") if isinstance(cell, str) else cell)
     if field in _PLAIN:
         return _PLAIN[field]
     known = vocabulary(table, field)

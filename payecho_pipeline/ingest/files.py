@@ -38,14 +38,19 @@ def read(name: str, content: bytes, file_map: FileMap, settings: Settings) -> Re
     text, encoding = _decode(content, file_map)
     if not text or text.isspace():
         raise RefusedFile("It is empty. Export it again, or remove it.")
-    if form := next((form for form, sign in _STATEMENTS.items() if sign.search(text[:4000])), None):
+    head = text[:4000]
+    if len(re.findall("[\x00-\x08\x0e-\x19]", head)) > 5 + len(head) / 50:
+        raise RefusedFile("It is not text, or is UTF-16 with no byte-order mark. Save it as CSV in UTF-8, or as XLSX.")
+    if form := next((form for form, sign in _STATEMENTS.items() if sign.search(head)), None):
         if file_map.kind != "bank":
             raise RefusedFile("It is XML or a bank statement. Load a statement as `bank`, and a table as CSV or XLSX.")
         reading: Reading = import_module(f"{__package__}.statements.{form}").read(text, file_map, settings)
     elif re.match(r'\s*(\[\s*[]{]|\{\s*["}])', text):
         reading = read_table(name, [grids.json_grid(text, settings.limits)], file_map, settings)
     else:
-        reading = read_table(name, grids.csv_grids(text, file_map), file_map, settings)
+        separated = grids.csv_grids(text, file_map)
+        del text  # It can be hundreds of megabytes.
+        reading = read_table(name, separated, file_map, settings)
     if encoding in ("cp1252", "latin_1") and not file_map.encoding:
         warning = (
             "It is not UTF-8 and was read as Windows-1252. If names look wrong, set `encoding` in a [[files]] map."
@@ -57,7 +62,9 @@ def read(name: str, content: bytes, file_map: FileMap, settings: Settings) -> Re
 def _decode(content: bytes, file_map: FileMap) -> tuple[str, str]:
     declared = re.match(rb"<\?xml[^>]*encoding=.((?i:iso-8859|windows)-\d+)", content)
     choices = [file_map.encoding] if file_map.encoding else ["utf_8", declared[1].decode()] if declared else _ENCODINGS
-    best = from_bytes(content, cp_isolation=choices, threshold=10, preemptive_behaviour=False).best()
+    fitting = from_bytes(content, cp_isolation=choices, threshold=10, preemptive_behaviour=False)
+    # The library ranks by how the text looks, and finds a mangled minus sign prettier than a real one.
+    best = min(fitting, key=lambda each: (each.encoding != "utf_8", each.encoding == "latin_1"), default=None)
     if best is None:
         raise RefusedFile(
             f"It is not text in {file_map.encoding or 'UTF-8, UTF-16 or Windows-1252'}. "

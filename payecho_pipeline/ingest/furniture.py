@@ -14,10 +14,12 @@ from payecho_pipeline.ingest.conventions import Conventions
 from payecho_pipeline.ingest.spellings import SPELLINGS
 from payecho_pipeline.ingest.table import Table
 
+_TOTAL_FOR = "Total for "
+
 
 def skip_furniture(table: Table) -> None:
     """Only rows that failed as records are looked at, so a customer called Total is safe."""
-    suspects = set(table.faults)
+    suspects = table.faults.keys() - table.skipped
     if table.kind == "customers":  # Any text is a good id, so these rows never fail.
         suspects.update(
             compress(table.lines, (not re.fullmatch(r"\S*\d\S*", str(c)) for c in table.cells("customer_id")))
@@ -29,48 +31,42 @@ def skip_furniture(table: Table) -> None:
 
 
 def _furniture(table: Table, line: int, below: bool) -> str | None:
-    row = table.row(line)
-    filled = {place: shown(cell) for place, cell in enumerate(row) if not is_blank(cell)}
-    texts = list(filled.values())
-    columns = table.layout.columns
+    """`below` says that no good row follows."""
+    row, layout = table.row(line), table.layout
     if any(isinstance(cell, Unusable) for cell in row):
         return None
-    if all(re.fullmatch(r"[-=_*+:\s]*", text) for text in texts):
+    filled = {place: shown(cell) for place, cell in enumerate(row) if not is_blank(cell)}
+    if all(re.fullmatch(r"[-=_*+:`\s]*", text) for text in filled.values()):
         return "empty"
-    if all(text == table.layout.headers[place] for place, text in filled.items()) and len(filled) > 1:
+    if all(text == layout.headers[place] for place, text in filled.items()) and len(filled) > 1:
         return "repeated header"
-    amounts = {place for field in (*MONEY, "currency") for place in columns.get(field, ())}
-    mapped = {place for places in columns.values() for place in places}
-    others = [text for place, text in filled.items() if place in mapped - amounts and not text.isdigit()]
-    if SPELLINGS.totals.fullmatch(texts[0]) and set(others) <= {texts[0]}:
+    label = next(iter(filled.values()))
+    read = filled.keys() & {place for places in layout.columns.values() for place in places}
+    besides_money = read - {place for field in (*MONEY, "currency") for place in layout.columns.get(field, ())}
+    if SPELLINGS.totals.fullmatch(label) and all(filled[at] == label or filled[at].isdigit() for at in besides_money):
         return "total"
-    if table.kind == "customers":
-        return "comment" if len(texts) == 1 and (texts[0].startswith("# ") or (below and " " in texts[0])) else None
-    if below and filled.keys() & mapped and filled.keys() & mapped <= amounts:
+    if below and read and not besides_money:
         return "total"
-    keyed = any(place in filled for place in columns.get(KEYS[table.kind], ()))
-    if (
-        len(texts) == 1
-        and (" " in texts[0] or not filled.keys() & mapped)
-        and (below or not keyed or texts[0][0] == "#")
-    ):
-        return "heading or footer"
-    return "heading or footer" if not filled.keys() & mapped else None
+    if len(filled) == 1 and len(re.findall(r"[,;|\t]", label)) > 2:
+        return None  # A whole row in one cell.
+    prose = len(row) > 1 and filled.keys() == {0} and len(label.split()) > (2 if table.kind == "customers" else 1)
+    keyed = 0 in layout.columns.get(KEYS[table.kind], ())
+    return "heading or footer" if not read or (prose and (below or not keyed or label[0] == "#")) else None
 
 
 def customers_from_groups(table: Table) -> None:
     """QuickBooks names the customer in a row above its invoices. A sub-customer becomes `Parent:Child`."""
-    labels = table.parse("customer_name", name, place=0)
-    closes = {label.removeprefix("Total for "): line for line, label in zip(table.lines, labels, strict=True) if label}
-    closes = {group: line for group, line in closes.items() if str(table.row(line)[0]).strip() != group}
+    headers = table.layout.headers
+    place = headers.index("") if "" in headers else 0
+    rows = list(zip(table.lines, table.column(place), table.parse("customer_name", name, place), strict=True))
+    totals = {label.removeprefix(_TOTAL_FOR): line for line, _, label in rows if label and label.startswith(_TOTAL_FOR)}
     groups: list[str] = []
     names: list[str | None] = []
-    for line, label, kind in zip(table.lines, labels, table.cells("document_type"), strict=True):
-        if is_blank(kind) and not is_blank(table.row(line)[0] if label is None else label):
-            groups = [group for group in groups if closes.get(group, 0) > line]
-            if label is None:
-                groups = []  # Its name was rejected, and its invoices must not go to the customer before it.
-            elif not SPELLINGS.totals.fullmatch(label) or label in closes:
+    for (line, cell, label), kind in zip(rows, table.cells("document_type"), strict=True):
+        if is_blank(kind) and not is_blank(cell):
+            # A group whose total is still to come holds the next one.
+            groups = [group for group in groups if totals.get(group, 0) > line] if label else []
+            if label and (label in totals or not SPELLINGS.totals.fullmatch(label)):
                 groups.append(label)
                 table.skip([line], "heading or footer")
         names.append(":".join(groups) or None)

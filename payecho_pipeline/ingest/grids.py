@@ -35,28 +35,46 @@ class Broken(Unusable):
     """The only cell of a line that could not be split into cells."""
 
 
+def check_cells(count: int, limits: Limits) -> None:
+    if count > limits.cells:
+        raise RefusedFile(
+            f"It has over {limits.cells:,} cells. Split it, or raise `cells` under [limits] in payecho.toml."
+        )
+
+
 def csv_grids(text: str, file_map: FileMap) -> list[Grid]:
     declared = re.match(r'"?sep=(.)"?[\r\n]', text)
     separators = file_map.separator or (declared[1] if declared else _SEPARATORS)
-    lines = io.StringIO(text, newline="").readlines()
+    content = text.encode()
     return [
-        Grid(f"CSV with {_SEPARATORS.get(each, each)}", partial(_csv_rows, lines, each), True, text[-1] not in "\r\n")
+        Grid(f"CSV with {_SEPARATORS.get(each, each)}", partial(_csv_rows, content, each), True, text[-1] not in "\r\n")
         for each in separators
     ]
 
 
-def _csv_rows(lines: list[str], separator: str) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+def _csv_rows(content: bytes, separator: str) -> Iterator[Row]:
+    """pandas would read this faster, but cannot say a row's line or how many cells it had."""
+    quoted: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in io.TextIOWrapper(io.BytesIO(content), "utf-8", newline=""):
+            if quoted or '"' in line:
+                quoted.append(line)
+            yield line
+        quoted.append("")  # A row that is still open here lacks its closing quote.
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=separator != " ")
     done = 0
     try:
         for cells in reader:
-            if reader.line_num > done + 1 or (reader.line_num == len(lines) and '"' in lines[-1]):
-                _check_quotes(lines[done : reader.line_num], separator, done + 1)
+            if len(quoted) > 1:
+                _check_quotes(quoted, separator, done + 1)
+            quoted.clear()
             if any(cells):
                 yield done + 1, cells
             done = reader.line_num
     except csv.Error:
-        raise RefusedFile("A quote opens a cell and is not closed in time. Close or remove it.", done + 1) from None
+        raise RefusedFile("A cell is too long, perhaps for lack of a closing quote. Correct it.", done + 1) from None
 
 
 def _check_quotes(lines: list[str], separator: str, line: int) -> None:
@@ -89,12 +107,14 @@ def xlsx_grids(content: bytes, file_map: FileMap, limits: Limits) -> list[Grid]:
     sheets = [each for each in book.worksheets if (each.title == wanted if wanted else each.sheet_state == "visible")]
     if not sheets:
         raise RefusedFile(f"It has no sheet {wanted!r}. Set `sheet` in its [[files]] map to one of {book.sheetnames}.")
-    return [Grid(f"XLSX sheet {sheet.title!r}", partial(_sheet_rows, sheet)) for sheet in sheets]
+    return [Grid(f"XLSX sheet {sheet.title!r}", partial(_sheet_rows, sheet, limits)) for sheet in sheets]
 
 
-def _sheet_rows(sheet: Any) -> Iterator[Row]:
+def _sheet_rows(sheet: Any, limits: Limits) -> Iterator[Row]:
     sheet.reset_dimensions()  # Some programs declare a smaller sheet than they write.
+    count = 0
     for line, row in enumerate(sheet.iter_rows(), 1):
+        check_cells(count := count + len(row), limits)
         if line > 2**20:
             raise RefusedFile("It has more rows than a workbook can hold. Export it again.")
         cells = [_sheet_cell(cell) for cell in row]

@@ -12,15 +12,19 @@ _NOT_OWED = {"bill": "bill", "payment": "payment or journal", "quote": "quote"}
 
 
 def check(table: Table) -> None:
-    _type_from_number(table)
-    for meaning, what in _NOT_OWED.items():
-        table.skip(table.where("document_type", meaning), what)
-    table.skip(set(table.where("status", "draft")) & set(table.where("invoice_number", None, "/")), "unnumbered draft")
-    table.skip(set(table.where("status", "draft")) & set(table.where("issued_on", None)), "undated draft")
     table.require("invoice_number")
     table.require("customer_id", "customer_name")
     table.require("issued_on")
     table.require("amount" if table.has("amount") or not table.has("balance") else "balance")
+
+
+def skip_not_owed(table: Table) -> None:
+    _type_from_number(table)
+    for meaning, what in _NOT_OWED.items():
+        table.skip(table.where("document_type", meaning), what)
+    if drafts := set(table.where("status", "draft")):
+        unfinished = table.where("invoice_number", None, "/") + table.where("issued_on", None)
+        table.skip(drafts.intersection(unfinished), "unfinished draft")
 
 
 def _type_from_number(table: Table) -> None:
@@ -36,7 +40,14 @@ def records(table: Table) -> list[Invoice]:
         first = invoices.setdefault(invoice.invoice_number, invoice)
         if first is invoice:
             continue
-        same = ("customer_id" if first.customer_id else "customer_name", "amount", "currency", "issued_on")
+        same: tuple[str, ...] = (
+            "customer_id" if first.customer_id else "customer_name",
+            "amount",
+            "currency",
+            "issued_on",
+        )
+        # A list of open items has no line items: its repeats are instalments, which must not pass for one.
+        same += ("due_on",) if table.layout.preset.open_items_only else ()
         if other := next((field for field in same if getattr(first, field) != getattr(invoice, field)), None):
             cause = f"differs from line {first.line}, which has the same invoice number"
             table.reject(invoice.line, other, f"{cause}. Give each invoice its own number, and its total on every row")

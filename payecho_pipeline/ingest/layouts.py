@@ -51,8 +51,10 @@ def find_layout(name: str, grids: Sequence[Grid], file_map: FileMap, limits: Lim
     fields = COLUMNS[file_map.kind] + EXTRAS[file_map.kind]
     if unknown := [field for field in (*file_map.columns, *file_map.values) if field not in fields]:
         raise RefusedFile(f"Its [[files]] map names the field {unknown[0]!r}. Use one of: {', '.join(fields)}.")
-    found = [(grid, _best_header(head, file_map), head) for grid in grids if (head := _head(grid))]
+    found = [(grid, _best_header(head, file_map), head) for grid in grids if (head := _head(grid, limits))]
     if not found:
+        for grid in grids:
+            next(grid.rows(), None)  # Says why, if the first row is broken.
         raise RefusedFile("It holds no rows. Export it again, or remove it.")
     grid, layout, head = max(found, key=lambda each: (*_merit(each[1]), _regularity(each[2])))
     if len(layout.headers) > limits.columns:
@@ -64,10 +66,10 @@ def find_layout(name: str, grids: Sequence[Grid], file_map: FileMap, limits: Lim
     return grid, layout, [f"{label} was not read. Save it as its own file, or set `sheet`." for label in others]
 
 
-def _head(grid: Grid) -> list[Row]:
+def _head(grid: Grid, limits: Limits) -> list[Row]:
     rows: list[Row] = []
     with suppress(RefusedFile):  # Quotes look broken under a wrong separator. Under the right one, they fail later.
-        rows.extend(islice(grid.rows(), _HEAD))
+        rows.extend((line, cells[: limits.columns + 1]) for line, cells in islice(grid.rows(), _HEAD))
     return rows
 
 
@@ -97,7 +99,8 @@ def match(cells: Sequence[Cell], file_map: FileMap, line: int = 0, titles: Seque
     preset = next(
         each
         for each in SPELLINGS.presets
-        if each.kind == file_map.kind and all(_loose(header) in places for header in each.signature)
+        if each.kind == file_map.kind
+        and all(any(_loose(one) in places for one in header.split("|")) for header in each.signature)
     )
     columns = {
         field: tuple(place for each in _listed(wanted) for place in _places(each, places, len(headers)))

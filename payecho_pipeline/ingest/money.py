@@ -99,6 +99,8 @@ def sane(value: Decimal) -> Decimal:
     if not value.is_finite() or value.adjusted() >= 15:
         raise BadValue("is too large for an amount. Correct it")
     rounded = round(value, 8)
+    if value != rounded and abs(value - round(value, 4)) < abs(value) / 10**14:
+        return Decimal(f"{round(value, 4).normalize():f}")  # A float's noise, as in 47.989999999999995.
     if value != rounded:
         raise BadValue("has more than 8 decimals. Round it where it comes from")
     exponent = int(value.as_tuple().exponent)

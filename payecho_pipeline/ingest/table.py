@@ -1,30 +1,30 @@
 """A table's rows under a known layout, and which of them were rejected or skipped."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import compress, islice, repeat
+from itertools import chain, compress, islice, repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from payecho_pipeline.errors import RefusedFile
 from payecho_pipeline.ingest.cells import BadValue, Cell, identifier, is_blank, shown
 from payecho_pipeline.ingest.columns import KEYS
-from payecho_pipeline.ingest.grids import Broken, Grid
+from payecho_pipeline.ingest.grids import Broken, Grid, check_cells
 from payecho_pipeline.ingest.layouts import Layout
 from payecho_pipeline.ledger.records import Reject
 from payecho_pipeline.settings.files import Limits
 
 Values = NDArray[np.object_]
 
-_CHUNK = 20_000
+_CHUNK = 500_000
 
 
 class Table:
-    """`frame` holds the cells as they were written, by line. `values` holds each field that has been parsed."""
+    """A row is known by its line. `values` holds each field that has been parsed, in the order of `lines`."""
 
     def __init__(self, grid: Grid, layout: Layout, limits: Limits) -> None:
         self.layout = layout
@@ -36,8 +36,7 @@ class Table:
         self.warnings: list[str] = []
         self.lines: list[int] = []
         self._grid = self._load(grid, limits)
-        self.frame = pd.DataFrame(self._grid, index=self.lines, dtype=object, copy=False)
-        self._distinct: dict[str, list[Cell]] = {}
+        self._factors: dict[int, tuple[NDArray[np.intp], list[Cell]]] = {}
 
     def _load(self, grid: Grid, limits: Limits) -> Values:
         width = len(self.layout.headers)
@@ -59,12 +58,9 @@ class Table:
                 yield [*row[:width], *[""] * (width - len(row))]
 
         chunks: list[Values] = [np.empty(0, object)]
-        flat = (cell for row in cells() for cell in row)
-        while chunk := list(islice(flat, _CHUNK * max(1, min(width, 10)))):
-            if len(self.lines) * width > limits.cells:
-                raise RefusedFile(
-                    f"It has over {limits.cells:,} cells. Split it, or raise `cells` under [limits] in payecho.toml."
-                )
+        flat = chain.from_iterable(cells())
+        while chunk := list(islice(flat, _CHUNK)):
+            check_cells(len(self.lines) * width, limits)
             shared: dict[Cell, Cell] = {}  # Equal cells become one object, which halves a large file's memory.
             chunks.append(np.fromiter(map(shared.setdefault, chunk, chunk), object, len(chunk)))
         if grid.is_text and uneven:
@@ -95,34 +91,38 @@ class Table:
         return self.column(self.layout.columns[field][0])
 
     def row(self, line: int) -> Sequence[Cell]:
-        return list(self._grid[self.frame.index.get_loc(line)])
+        return list(self._grid[bisect_left(self.lines, line)])
 
     def cell(self, line: int, field: str) -> Cell:
         return self.row(line)[self.layout.columns[field][0]] if self.has(field) else ""
 
+    def _factorized(self, place: int) -> tuple[NDArray[np.intp], list[Cell]]:
+        if place not in self._factors:
+            # Among strings alone, pandas would compare them as C does, and stop at a NUL.
+            codes, cells = pd.factorize(np.append(self.column(place), np.array([None])))
+            self._factors[place] = codes[:-1], cells.tolist()
+        return self._factors[place]
+
     def distinct(self, field: str) -> list[Cell]:
-        if field not in self._distinct:
-            self._distinct[field] = list(dict.fromkeys(self.cells(field))) if self.has(field) else []
-        return self._distinct[field]
+        return self._factorized(self.layout.columns[field][0])[1] if self.has(field) else []
 
     def first_line(self, field: str, cell: Cell) -> int:
         return self.lines[list(self.cells(field)).index(cell)]
 
     def parse(self, field: str, parser: Callable[[Cell], object], place: int | None = None) -> Values:
         """Each distinct cell is parsed once. An empty cell gives None, and so does a bad one, which rejects its row."""
-        cells = self.cells(field) if place is None else self.column(place)
-        parsed: dict[Cell, object] = dict.fromkeys(cells)
-        bad: dict[Cell, str] = {}
-        for cell in parsed:
-            if not is_blank(cell):
-                try:
-                    parsed[cell] = None if (value := parser(cell)) == "" else value
-                except BadValue as error:
-                    bad[cell] = str(error)
-        for line, cell in zip(self.lines, cells, strict=True) if bad else ():
-            if cell in bad:
-                self.reject(line, field, bad[cell], cell)
-        return np.fromiter(map(parsed.__getitem__, cells), object, len(cells))
+        codes, cells = self._factorized(self.layout.columns[field][0] if place is None else place)
+        parsed = np.full(len(cells), None)
+        bad: dict[int, str] = {}
+        for code, cell in enumerate(cells):
+            try:
+                value = None if is_blank(cell) else parser(cell)
+                parsed[code] = None if isinstance(value, str) and not value else value
+            except BadValue as error:
+                bad[code] = str(error)
+        for row in np.flatnonzero(np.isin(codes, list(bad))) if bad else ():
+            self.reject(self.lines[row], field, bad[codes[row]], cells[codes[row]])
+        return parsed[codes]
 
     def require(self, field: str, *stand_ins: str) -> None:
         given = [pd.notna(self.values[each]) for each in (field, *stand_ins) if each in self.values]
@@ -147,6 +147,11 @@ class Table:
         if field not in self.values:
             return []
         return list(compress(self.lines, map(frozenset(wanted).__contains__, self.values[field])))
+
+    def written(self, field: str, test: Callable[[str], object]) -> list[int]:
+        """The lines on which the field's cell, as it was written, passes the test."""
+        passed = {cell for cell in self.distinct(field) if test(shown(cell))}
+        return list(compress(self.lines, map(passed.__contains__, self.cells(field)))) if passed else []
 
     def rows(self, *fields: str) -> Iterator[tuple[Any, ...]]:
         """The line and these fields of each row that still stands."""

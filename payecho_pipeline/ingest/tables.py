@@ -35,9 +35,11 @@ def read_table(name: str, grids: Sequence[Grid], file_map: FileMap, settings: Se
     if layout.preset.grouped_by_customer and not table.has("customer_name"):
         furniture.customers_from_groups(table)
     fields = _check(table, settings, alone=False)
+    if table.kind == "invoices":
+        invoices.skip_not_owed(table)
     furniture.skip_furniture(table)
     if table.kind == "bank":
-        bank.skip_balances(table)
+        bank.skip_unbooked(table)
         bank.find_direction(table)
     records = bank.without_shared_ids(bank.records(table), table.warnings) if table.kind == "bank" else _records(table)
     _count_skipped(table)
@@ -115,6 +117,12 @@ def _describe(table: Table, grid: Grid) -> None:
     used = {place for places in layout.columns.values() for place in places}
     if ignored := [header for place, header in enumerate(layout.headers) if header and place not in used]:
         table.notes.append(f"Ignored the columns {', '.join(ignored[:50])}.")
+    rivals = {loose(each) for each in layout.preset.columns.get("amount", ())} if table.kind == "invoices" else set()
+    if rival := next((header for header in ignored if loose(header) in rivals and not layout.preset.signature), None):
+        table.warnings.append(
+            f"Amounts come from `{table.header('amount')}`, not `{rival}`. "
+            "If that is not what the customer owes, set columns.amount in a [[files]] map."
+        )
     if table.kind == "invoices" and not table.has("due_on"):
         table.warnings.append("No column gives the due date, so each invoice is due on the day that it was issued.")
 
@@ -123,6 +131,8 @@ def _count_skipped(table: Table) -> None:
     counts = Counter(table.skipped.values())
     if counts:
         table.notes.append(f"Skipped rows: {', '.join(f'{what} ({count:,})' for what, count in counts.items())}.")
+    if table.layout.preset.open_items_only and not counts["total"]:
+        table.warnings.append("It has no row of totals. If it was cut off, the invoices that it lacks will be closed.")
     if payments := counts["payment or journal"]:
         table.warnings.append(
             f"Payments or journal entries that are applied to no invoice ({payments:,}) do not reduce what is chased. "

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import mt940
 
 from payecho_pipeline.errors import RefusedFile
-from payecho_pipeline.ingest import dates, money
+from payecho_pipeline.ingest import cells, dates, money
 from payecho_pipeline.ingest.statements.journal import Journal, need, sentence
 from payecho_pipeline.ingest.statements.mt940_text import details
 from payecho_pipeline.ledger.records import BankEntry, Reading
@@ -21,9 +21,11 @@ from payecho_pipeline.settings import Settings
 from payecho_pipeline.settings.files import FileMap
 
 _TAG = re.compile(r"\s?:(20|21|25P?|28[CD]?|13D?|34F?|60[FM]?|61|62[FM]?|64|65|86|90[CD]|NS):")
-# The library would stop at a decimal point and drop the cents. The type code shows that the amount is whole.
-_ENTRY = re.compile(r"(?i)\d{6}(?:\d{4}| {4})?(?P<mark>[RE]?[DC])[A-Z]?[\n ]?(?=[\d,]{1,15}[A-Z])\d+,?\d*[A-Z]")
-_BALANCE = re.compile(r"([CD])(\d{6})([A-Z]{3})?(\d+,?\d*)")
+# The library would stop at a decimal point and drop the cents. What follows the amount shows that it is whole.
+_ENTRY = re.compile(
+    r"(?i)\d{6}(?:\d{4}| {4})?(?P<mark>[RE]?[DC])[A-Z]?[\n ]?(?=[\d,.]{1,15}[A-Z/\n])\d+[,.]?\d*(?=[A-Z/\n])"
+)
+_BALANCE = re.compile(r"([CD]) ?(\d{6}) ?([A-Z]{3})? ?(\d{1,18}[,.]?\d{0,8})")
 _OPTIONS = mt940.Options.all()
 # This variant takes references of any length, as ASN Bank and GLS write them.
 _TAGS: dict[int | str, mt940.tags.Tag] = {61: mt940.tags.StatementGLS()}
@@ -62,8 +64,11 @@ def read(text: str, file_map: FileMap, settings: Settings) -> Reading:
 
 def _fields(text: str) -> Iterator[Field]:
     field = None
+    # A space at the end of a line is part of the text, unless lines are padded, which a balance's line shows.
+    padded = re.search(r"(?m)^:6[02][FM]?:\S+[ \t]", text)
     for number, line in enumerate(re.split(r"\r*\n|\r|@@", text), 1):
         line = line.rpartition("{4:")[2].strip("\x01\x03")
+        line = line.rstrip() if padded else line
         if tag := _TAG.match(line):
             yield (field := Field(number, tag[1], [line[tag.end() :]]))
         elif re.fullmatch(r"-(\}.*|XXX)?|\$", line.strip()):
@@ -107,13 +112,17 @@ def _entry(head: Field, remarks: list[Field], account: str | None, currency: str
         return
     first_line, _, supplement = head.text[shape.end() :].partition("\n")
     try:
-        (entry,) = mt940.models.Transactions(tags=_TAGS, options=_OPTIONS).parse(f":61:{shape[0]}{first_line}")
+        (entry,) = mt940.models.Transactions(tags=_TAGS, options=_OPTIONS).parse(
+            f":61:{shape[0].replace('.', ',')}{first_line}"
+        )
     except (ValueError, RuntimeError):
         raise damaged from None
     data = entry.data
     told = details([line for field in remarks if field.tag == "86" for line in field.lines], supplement)
     extra = [line[2:] for field in remarks if field.tag == "NS" for line in field.lines if "01" <= line[:2] <= "14"]
     reference = (data["customer_reference"] or "").strip()
+    iban = cells.iban_if_any(sentence([reference]) or "")  # Dutch banks put the other account here.
+    reference = "" if iban or reference in ("EREF", "MARF", "PREF") else cells.unless_placeholder(reference)
     original = re.search(r"/OCMT/([A-Z]{3}) ?(\d{1,12},\d{0,5})", "".join(each.text for each in (head, *remarks)))
     foreign = original if original and money.currencies(original[1]) else None
     journal.add(
@@ -125,8 +134,8 @@ def _entry(head: Field, remarks: list[Field], account: str | None, currency: str
             need(lambda text: money.sane(Decimal(text)), str(data["amount"].amount), "amount", head.line),
             currency,
             counterparty=told.name,
-            counterparty_iban=told.iban or reference,
-            description=sentence([told.text, *extra, None if reference in ("NONREF", "EREF", "NOREF") else reference]),
+            counterparty_iban=told.iban or iban,
+            description=sentence([told.text, *extra, reference]),
             reversal=mark[0] == "R" or told.returned or (data["id"] or "").upper() == "NRTI",
             end_to_end_id=told.end_to_end_id,
             original_amount=Decimal(foreign[2].replace(",", ".")) if foreign else None,

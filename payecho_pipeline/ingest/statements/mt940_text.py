@@ -26,6 +26,8 @@ def details(lines: list[str], supplement: str) -> Details:
         return _numbered(joined, numbered[1], numbered[2])
     if _SLASH_KEYS.search(joined) and joined.startswith("/"):
         return _slashed(joined)
+    if len(lines) > 1 and len(lines[0]) == 61 and len(lines[1]) == 65:
+        lines = [f"    {lines[0]}", *lines[1:]]  # Some banks count the tag among a line's 65 characters.
     return Details(f"{_unwrapped(lines, 65)} {supplement}")
 
 

@@ -19,7 +19,7 @@ from payecho_pipeline.settings.files import FileMap
 _STATEMENTS = ("STMTRS", "CCSTMTRS", "INVSTMTRS")
 # A tag, and the text up to the next one. A "<" that opens no tag is text.
 _TOKEN = re.compile(
-    r"(?s)<(/?)([A-Za-z][\w.]*)\s*(/?)>((?:<!\[CDATA\[.*?(?:\]\]>|\Z)|[^<]++|<(?!/?[A-Za-z][\w.]*\s*/?>))*+)"
+    r"(?s)<(/?)([A-Za-z][\w.]*)(?: +xmlns[^<>]*)?\s*(/?)>((?:<!\[CDATA\[.*?(?:\]\]>|\Z)|[^<]++|<(?!/?[A-Za-z][\w.]*\s*/?>))*+)"
 )
 
 
@@ -48,17 +48,18 @@ def read(text: str, file_map: FileMap, settings: Settings) -> Reading:
 
 
 def _as_xml(text: str) -> str:
-    start = re.search(r"(?i)<OFX[^>]*>", text)
+    start = re.search(r"(?i)<OFX\b", text)
     closed = {name.upper() for name in re.findall(r"</([\w.]+)\s*>", text)}
     if not start or "OFX" not in closed:
         raise RefusedFile("It is cut off before its closing </OFX>. Download the statement again.")
-    body = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), text[start.end() :])
+    body = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), text[start.start() :])
     # Every line break is kept, so that lines can be named.
-    pieces, leaf = ["<FILE>", "\n" * text.count("\n", 0, start.end()), "<OFX>"], None
+    pieces, leaf = ["<FILE>", "\n" * text.count("\n", 0, start.start())], None
+    containers = set()
     for closes, name, empty, value in map(re.Match.groups, _TOKEN.finditer(body)):
         name, breaks = name.upper(), "\n" * value.count("\n")
         if closes:
-            pieces.append(breaks if name == leaf else f"</{name}>{breaks}")
+            pieces.append(f"</{name}>{breaks}" if name in containers and name != leaf else breaks)
             leaf = None
         elif value.strip() or empty or name not in closed:
             plain = re.sub(r"<!\[CDATA\[|\]\]>", "", value)
@@ -68,6 +69,7 @@ def _as_xml(text: str) -> str:
             leaf = name
         else:
             pieces.append(f"<{name}>{breaks}")
+            containers.add(name)
             leaf = None
     return "".join([*pieces, "</FILE>"])
 
