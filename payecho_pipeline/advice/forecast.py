@@ -1,0 +1,42 @@
+"""When an open invoice is likely to be paid, given that it has not been paid yet."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+from payecho_pipeline.advice.rates import EARLIEST_DELAY, LATEST_DELAY, Rates
+
+_LEDGER_WEIGHT = 0.5  # The ledger's mean delay counts as this many of the customer's own payments.
+_UNKNOWN_DAYS = 7
+
+
+class Forecast:
+    """A customer's delays: their usual one, spread as the ledger's customers spread around theirs."""
+
+    def __init__(self, delays: Sequence[int], rates: Rates) -> None:
+        self._usual, self._spread = 0.0, rates.delays
+        if delays:
+            total = sum(min(max(delay, EARLIEST_DELAY), LATEST_DELAY) for delay in delays)
+            self._usual = (total + _LEDGER_WEIGHT * rates.mean_delay) / (len(delays) + _LEDGER_WEIGHT)
+            self._spread = rates.deviations
+
+    def expected_on(self, due_on: date, day: date, promised_on: date | None = None) -> date:
+        """A running promise's day, else the median of the delays that are still possible. Never before tomorrow."""
+        tomorrow, elapsed = day + timedelta(1), (day - due_on).days
+        if promised_on:
+            return max(promised_on, tomorrow)
+        passed = self._passed(elapsed)
+        if passed < len(self._spread):
+            median = self._usual + self._spread[(passed + len(self._spread)) // 2]
+            return max(due_on + timedelta(round(median)), tomorrow)
+        # Later than anything seen: the longer it has taken, the longer it is likely to take.
+        return due_on if elapsed < 0 else day + timedelta(max(_UNKNOWN_DAYS, elapsed // 2))
+
+    def chance_unpaid(self, due_on: date, day: date, days: int) -> float:
+        """That it is still unpaid after so many days if nobody acts. Few remaining cases say little either way."""
+        elapsed, doubt = (day - due_on).days, len(self._spread) / 20 + 1
+        remaining = [len(self._spread) - self._passed(elapsed + more) for more in (0, days)]
+        return (remaining[1] + doubt) / (remaining[0] + doubt)
+
+    def _passed(self, elapsed: int) -> int:
+        return bisect_right(self._spread, elapsed + 0.5 - self._usual)

@@ -1,0 +1,116 @@
+"""Which customers each bank line may concern, and which receipt a marked reversal undoes."""
+
+from collections import defaultdict
+from datetime import date
+from typing import Any
+
+from sqlalchemy import Connection, Row
+
+from payecho_pipeline.ledger.database import copy_rows, refresh_statistics, sql
+
+_BLIND_REVERSAL_DAYS = 60
+
+# A key keeps identifying the receipts from before it paid for a second customer. A line that names an invoice is
+# judged by the days before its own, or it would vouch for itself.
+_IDENTIFIED = """case when {0}.shared_on is null or c.booked_on >= {0}.since and
+    (c.booked_on < {0}.shared_on or c.booked_on = {0}.shared_on and c.claimants <> '{{}}') then {0}.customer_id end"""
+
+
+def refresh_links(connection: Connection) -> set[str]:
+    """Link the stale lines afresh. Returns every customer whom they concerned, or now concern."""
+    _refresh_reversals(connection)
+    old = sql(
+        connection,
+        """
+        with gone as (delete from transaction_links using stale_lines where bank_transaction_id = id returning *)
+        select distinct customer_id from gone
+        """,
+    ).scalars()
+    linked = sql(
+        connection,
+        f"""
+        insert into transaction_links
+        select distinct concerned, id, payer, coalesce(concerned = any(likely), false)
+        from (
+            select s.id, c.claimants, c.strong, known.payer,
+                case when known.payer is null then i.likely || n.likely end as likely
+            from stale_lines s join transaction_clues c on c.bank_transaction_id = s.id
+            left join payers i on i.key = c.iban_key left join payers n on n.key = c.name_key
+            cross join lateral (select coalesce({_IDENTIFIED.format("i")}, {_IDENTIFIED.format("n")}) as payer) known
+        ) line
+        left join unnest(array_remove(
+            array_append(case when payer is null or strong <> '{{}}' then claimants end || likely, payer), null
+        )) concerned on true
+        """,
+    ).rowcount
+    refresh_statistics(connection, linked, "transaction_links")
+    sql(
+        connection,
+        """
+        insert into transaction_links
+        select l.customer_id, r.debit_id, null, false
+        from reversals r join stale_lines s on s.id = r.debit_id
+        join transaction_links l on l.bank_transaction_id = r.receipt_id
+        where l.customer_id is not null and not exists (
+            select from transaction_links where bank_transaction_id = r.debit_id and customer_id = l.customer_id)
+        """,
+    )
+    new = "select distinct customer_id from transaction_links join stale_lines on id = bank_transaction_id"
+    return {customer for customer in (*old, *sql(connection, new).scalars()) if customer}
+
+
+def _refresh_reversals(connection: Connection) -> None:
+    """Reversals of one amount compete for its receipts, so they are paired again together."""
+    lines = sql(
+        connection,
+        """
+        with amounts as (
+            select -d.amount as amount from bank_transactions d
+            where d.reversal and d.amount < 0
+                and -d.amount in (select abs(amount) from bank_transactions join stale_lines using (id))
+            union
+            select -d.amount from reversals r join bank_transactions d on d.id = r.debit_id
+            where r.receipt_id in (select id from stale_lines)
+            union
+            select t.amount from reversals r join bank_transactions t on t.id = r.receipt_id
+            where r.debit_id in (select id from stale_lines)
+        )
+        select t.id, t.amount, t.currency, t.account, t.booked_on, t.end_to_end_id, c.strong, c.iban_key, c.name_key
+        from bank_transactions t join transaction_clues c on c.bank_transaction_id = t.id
+        where exists (select from amounts) and abs(t.amount) in (select amount from amounts)
+            and (t.amount > 0 or t.reversal)
+        order by t.booked_on, t.amount desc, t.transaction_id, t.line_key
+        """,
+    ).all()
+    receipts: dict[tuple[Any, ...], list[Row[Any]]] = defaultdict(list)
+    pairs = []
+    for line in lines:
+        earlier = receipts[abs(line.amount), line.currency]
+        if line.amount > 0:
+            earlier.append(line)
+        elif ranked := [(kinship, at) for at, receipt in enumerate(earlier) if (kinship := _kinship(line, receipt))]:
+            pairs.append((line.id, earlier.pop(max(ranked)[1]).id))
+    debits = [line.id for line in lines if line.amount < 0]
+    sql(connection, "delete from reversals where debit_id = any(:ids)", ids=debits)
+    sql(connection, "delete from reversals where debit_id in (select id from stale_lines)")
+    copy_rows(connection, "reversals", ("debit_id", "receipt_id"), pairs)
+    sql(connection, "insert into stale_lines select unnest(cast(:ids as bigint[])) on conflict do nothing", ids=debits)
+
+
+def _kinship(debit: Row[Any], receipt: Row[Any]) -> tuple[bool | date, ...] | None:
+    """How well a receipt fits a reversal; None where something contradicts it."""
+    agreement = [
+        None if not ours or not theirs else ours == theirs
+        for ours, theirs in (
+            (debit.end_to_end_id, receipt.end_to_end_id),
+            (debit.strong, receipt.strong),
+            (debit.iban_key, receipt.iban_key),
+            (debit.name_key, receipt.name_key),
+        )
+    ]
+    if debit.account and receipt.account and debit.account != receipt.account:
+        return None
+    decisive = next((agrees for agrees in agreement if agrees is not None), None)
+    if decisive is False or (decisive is None and (debit.booked_on - receipt.booked_on).days > _BLIND_REVERSAL_DAYS):
+        return None
+    return tuple(map(bool, agreement))

@@ -1,0 +1,111 @@
+"""Which invoices a bank text names: whole tokens, whatever the case, separators or leading zeros."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, timedelta
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+from payecho_pipeline.settings.rules import Rules
+
+_TOKEN = re.compile(r"[^\W_]+")
+_RUN = re.compile(r"[0-9]+|[^\W_0-9]+")
+_CREDITOR_REFERENCE = re.compile(r"RF\d\d[0-9A-Z]{1,21}")
+_DATE_OR_AMOUNT = re.compile(
+    r"(?<![\w./-])(?:\d\d?([./-])\d\d?\1(?:\d\d){1,2}|\d{4}-\d\d-\d\d|\d+(?:[.,']\d{3})*[.,]\d\d)(?![\w/-]|[.,]\d)"
+)
+_LONGEST = 8  # Tokens in a name: a creditor reference printed in groups of four has seven.
+_NUMBER, _REFERENCE, _DIGITS = range(3)
+
+
+class Name(NamedTuple):
+    name: str
+    invoice_id: int
+    rank: int
+    strong: bool
+
+
+class Named(NamedTuple):
+    """An invoice that goes by some name."""
+
+    invoice_id: int
+    rank: int
+    strong: bool
+    customer_id: str
+    issued_on: date
+    amount: Decimal
+    balance: Decimal | None
+    currency: str
+    payable: bool
+
+
+class Phrase(NamedTuple):
+    start: int
+    end: int
+    name: str
+    figure: bool  # Part of a date or an amount, which is no invoice's digits.
+
+
+@lru_cache(maxsize=100_000)
+def _unpadded(token: str) -> str:
+    return ".".join(run.lstrip("0") or "0" for run in _RUN.findall(token))
+
+
+def _spellings(tokens: Sequence[str]) -> tuple[str, ...]:
+    """INV-2026-007 is INV.2026.7, and also INV.2026007 for those who leave out its separators."""
+    apart, together = ".".join(map(_unpadded, tokens)), _unpadded("".join(tokens))
+    return (apart,) if apart == together else (apart, together)
+
+
+def names_of(invoice_id: int, number: str, reference: str | None) -> Iterator[Name]:
+    tokens = _TOKEN.findall(number.upper())
+    found = dict.fromkeys(_spellings(tokens), (_NUMBER, not "".join(tokens).isdigit()))
+    if reference and (words := _TOKEN.findall(reference.upper())):
+        structured = bool(_CREDITOR_REFERENCE.fullmatch("".join(words)))
+        found = dict.fromkeys(_spellings(words), (_REFERENCE, structured)) | found
+    if digits := re.findall(r"[0-9]+", number):
+        found = dict.fromkeys(_spellings(digits), (_DIGITS, False)) | found
+    return (Name(name, invoice_id, *kind) for name, kind in found.items() if name and len(name) <= 200)
+
+
+def phrases_of(text: str | None) -> list[Phrase]:
+    text = (text or "").upper()
+    figures = [match.span() for match in _DATE_OR_AMOUNT.finditer(text)]
+    matches = list(_TOKEN.finditer(text))
+    tokens = [match[0] for match in matches]
+    phrases = []
+    for start, match in enumerate(matches):
+        figure = any(first <= match.start() < last for first, last in figures)
+        apart = together = ""
+        for end in range(start + 1, min(start + _LONGEST, len(tokens)) + 1):
+            token = tokens[end - 1]
+            apart, together = f"{apart}.{_unpadded(token)}" if apart else _unpadded(token), together + token
+            phrases.append(Phrase(start, end, apart, figure))
+            if end > start + 1 and (joined := _unpadded(together)) != apart:
+                phrases.append(Phrase(start, end, joined, figure))
+    return phrases
+
+
+def invoices_named(
+    phrases: Sequence[Phrase], known: Mapping[str, Sequence[Named]], booked_on: date, rules: Rules
+) -> list[Named]:
+    """The longest phrase wins, so `INV-1001` does not also name `CN-1001` by its digits."""
+    horizon = booked_on + timedelta(rules.prepayment_days)
+    used: set[int] = set()
+    named: dict[int, Named] = {}
+    for phrase in sorted((p for p in phrases if p.name in known), key=lambda p: p.start - p.end):
+        bearers = [
+            bearer
+            for bearer in known[phrase.name]
+            if bearer.issued_on <= horizon and (bearer.strong or not phrase.figure)
+        ]
+        if not bearers or not used.isdisjoint(range(phrase.start, phrase.end)):
+            continue
+        used.update(range(phrase.start, phrase.end))
+        standing = [(bearer.rank, not bearer.payable, bearer.issued_on > booked_on) for bearer in bearers]
+        best = min(standing)
+        bearer = bearers[standing.index(best)]
+        if standing.count(best) == 1 and bearer.payable and (bearer.strong or bearer.invoice_id not in named):
+            named[bearer.invoice_id] = bearer
+    return list(named.values())

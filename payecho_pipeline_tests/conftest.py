@@ -1,0 +1,91 @@
+"""Real services for the tests: one Postgres for the whole run, with a fresh database for each test."""
+
+import os
+import uuid
+from pathlib import Path
+
+import hypothesis
+import psycopg
+import pytest
+from sqlalchemy import make_url
+
+from payecho_pipeline import stack
+from payecho_pipeline.ledger.database import connect
+from payecho_pipeline.settings import OFF, Settings
+from payecho_pipeline_tests.books import Books
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_of_the_developer(tmp_path_factory):
+    """A developer's own `.env` must never point a test at a real ledger."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("PAYECHO_", "DAGSTER_")) and name not in ("PAYECHO_CACHE", "PAYECHO_TEST_CORPUS"):
+                patch.delenv(name)
+        if corpus := os.environ.get("PAYECHO_TEST_CORPUS"):
+            patch.setenv("PAYECHO_TEST_CORPUS", str(Path(corpus).resolve()))
+        patch.setenv("PAYECHO_HOME", str(tmp_path_factory.mktemp("unused-home")))
+        patch.chdir(tmp_path_factory.mktemp("working"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with stack.services(Settings(home=tmp_path_factory.mktemp("services"))) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def new_ledger(postgres, tmp_path_factory):
+    """Makes the settings of an empty ledger, with Hindsight and Ollama off."""
+
+    def database(name, template="template0"):
+        with psycopg.connect(postgres.database_url, autocommit=True) as connection:
+            connection.execute(f"create database {name} template {template}")
+            connection.execute(f"alter database {name} set synchronous_commit = off")
+        return make_url(postgres.database_url).set(database=name).render_as_string(hide_password=False)
+
+    made = [postgres.model_copy(update={"database_url": database("migrated")})]
+    connect(made[0])
+
+    def make(**more):
+        for earlier in made:
+            connect(earlier).dispose()
+        del made[1:-3]
+        url = database(f"ledger_{uuid.uuid4().hex}", "migrated")
+        with psycopg.connect(url) as connection:
+            connection.execute("update payecho.ledger set id = left(md5(random()::text), 16)")
+        defaults = {"home": tmp_path_factory.mktemp("home"), "hindsight_url": OFF, "ollama_url": OFF}
+        made.append(Settings(**defaults | more, database_url=url))
+        return made[-1]
+
+    return make
+
+
+@pytest.fixture
+def settings(new_ledger):
+    return new_ledger()
+
+
+@pytest.fixture
+def books(settings):
+    return Books(settings)
+
+
+@pytest.fixture(scope="session")
+def services(postgres):
+    """The settings that point a ledger at the real Hindsight, and at a small model in the real Ollama."""
+    wanted = Settings(home=postgres.home, model=stack.SMALL_MODEL)
+    with stack.services(wanted, hindsight=True, ollama=True) as running:
+        assert running.uses_hindsight and running.uses_ollama, "A service did not start: the log above says why."
+        if not stack.has_model(running):
+            stack.pull_model(running)
+        yield running.model_dump(include={"hindsight_url", "hindsight_api_key", "ollama_url", "model"})
+
+
+@pytest.fixture
+def live_books(new_ledger, services):
+    return Books(new_ledger(**services))
