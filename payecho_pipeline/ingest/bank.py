@@ -1,6 +1,5 @@
-"""Bank entries from a table's rows, and the rules that hold for every bank file."""
+"""Bank entries from a table's rows."""
 
-from collections.abc import Sequence
 from decimal import Decimal
 from itertools import compress
 
@@ -92,21 +91,3 @@ def records(table: Table) -> list[BankEntry]:
             )
         )
     return entries
-
-
-def without_shared_ids(entries: Sequence[BankEntry], warnings: list[str]) -> list[BankEntry]:
-    """An id that a file puts on two different entries identifies neither, and would make one replace the other."""
-    first: dict[tuple[str | None, str], BankEntry] = {}
-    shared = {
-        key
-        for entry in entries
-        if entry.transaction_id
-        and first.setdefault(key := (entry.account, entry.transaction_id), entry)[1:-1] != entry[1:-1]
-    }
-    if shared:
-        example = min(each for _, each in shared)
-        warnings.append(f"Different entries share an id, such as {example!r}. They are told apart by their content.")
-    return [
-        each._replace(transaction_id=None) if (each.account, each.transaction_id) in shared else each
-        for each in entries
-    ]

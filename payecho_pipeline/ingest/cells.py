@@ -109,7 +109,8 @@ def text(cell: Cell, longest: int = LONGEST_TEXT) -> str:
 
 
 def name(cell: Cell) -> str:
-    return re.sub(r"\s*[\t\r\n]\s*", " ", text(cell, LONGEST_NAME))
+    value = text(cell, LONGEST_NAME)
+    return value if value.isprintable() else " ".join(value.split())
 
 
 def identifier(cell: Cell) -> str:

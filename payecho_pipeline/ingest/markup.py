@@ -1,7 +1,9 @@
 """XML from outside, checked in one streaming pass before any tree is built from it."""
 
 import io
-from typing import IO
+from collections.abc import Callable
+from functools import cache
+from typing import IO, Any, cast
 from xml.parsers import expat
 
 from lxml import etree
@@ -54,13 +56,23 @@ def parse(text: str, limits: Limits) -> Element:
     return root
 
 
+@cache
+def _finder(path: str) -> Callable[[Element], Any]:
+    return etree.XPath(path, regexp=False)
+
+
+def find(element: Element, *paths: str) -> list[Element]:
+    """Compiled paths are faster than `findall`."""
+    return [each for path in paths for each in _finder(path)(element)]
+
+
 def texts(element: Element, *paths: str) -> list[str]:
-    return [text for path in paths for each in element.iterfind(path) if (text := (each.text or "").strip())]
+    return [text for each in find(element, *paths) if (text := (each.text or "").strip())]
 
 
 def first(element: Element, *paths: str) -> str:
-    return next(iter(texts(element, *paths)), "")
+    return next((text for path in paths for text in texts(element, path)), "")
 
 
 def line(element: Element) -> int:
-    return int(element.sourceline or 1)  # type: ignore[call-overload,no-any-return,unused-ignore]
+    return cast(int, element.sourceline)

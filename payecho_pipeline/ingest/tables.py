@@ -41,7 +41,7 @@ def read_table(name: str, grids: Sequence[Grid], file_map: FileMap, settings: Se
     if table.kind == "bank":
         bank.skip_unbooked(table)
         bank.find_direction(table)
-    records = bank.without_shared_ids(bank.records(table), table.warnings) if table.kind == "bank" else _records(table)
+    records = _records(table)
     _count_skipped(table)
     open_items = layout.preset.open_items_only if file_map.open_items_only is None else file_map.open_items_only
     return Reading(

@@ -35,7 +35,7 @@ def test_a_file_without_a_header_loads_through_a_map() -> None:
     assert show(reading.records, "line account amount description") == ["1|Card|5.00|Alder INV-1"]
 
 
-def test_an_id_is_kept_only_where_it_names_one_entry() -> None:
+def test_repeated_ids_are_left_to_the_ledger_but_a_placeholder_is_no_id() -> None:
     rows = ("T1,5", "T1,5", "T2,100", "T2,-3", "NONREF,8")
     reading = read("bank", "transaction_id,amount,booked_on\n" + "".join(f"{row},2026-03-10\n" for row in rows))
-    assert show(reading.records, "transaction_id amount") == ["T1|5", "T1|5", "|100", "|-3", "|8"]
+    assert show(reading.records, "transaction_id amount") == ["T1|5", "T1|5", "T2|100", "T2|-3", "|8"]

@@ -77,6 +77,11 @@ def test_ofx_keeps_the_banks_own_day_and_drops_a_running_number() -> None:
     assert reading.covers_until == date(2026, 3, 13)
 
 
+def test_an_id_on_two_different_entries_is_not_trusted() -> None:
+    reading = read("bank", sample("ofx.qfx").replace("<FITID>2<", "<FITID>202603100001<"))
+    assert show(reading.records, "transaction_id amount") == ["|100.50", "|-7.25"]
+
+
 def test_a_banks_error_reply_is_not_an_empty_statement() -> None:
     assert "Try later" in refusal(
         "bank", sample("ofx.qfx").replace("0<SEVERITY>INFO", "2000<SEVERITY>ERROR<MESSAGE>Try later")

@@ -7,7 +7,7 @@ from decimal import Decimal
 from payecho_pipeline.errors import RefusedFile
 from payecho_pipeline.ingest import dates, markup, money
 from payecho_pipeline.ingest.cells import BadValue
-from payecho_pipeline.ingest.markup import Element, first, line, texts
+from payecho_pipeline.ingest.markup import Element, find, first, line, texts
 from payecho_pipeline.ingest.statements.journal import Journal, need, sentence
 from payecho_pipeline.ledger.records import BankEntry, Reading
 from payecho_pipeline.settings import Settings
@@ -58,11 +58,11 @@ def _statement(statement: Element, journal: Journal) -> None:
 
 def _entry(entry: Element, account: str, account_currency: str, ours: set[str], journal: Journal) -> BankEntry:
     amount = _signed(entry)
-    currency = journal.currency(next(entry.iterfind("Amt")).get("Ccy") or account_currency, line(entry))
+    currency = journal.currency(find(entry, "Amt")[0].get("Ccy") or account_currency, line(entry))
     booked_on = _day(entry, "BookgDt/Dt", "BookgDt/DtTm", "ValDt/Dt", "ValDt/DtTm")
     whole = BankEntry(line(entry), first(entry, "AcctSvcrRef"), account, booked_on, amount, currency)
     whole = whole._replace(reversal=_is_reversal(entry))
-    details = entry.findall("NtryDtls/TxDtls")
+    details = find(entry, "NtryDtls/TxDtls")
     payments = [_payment(each, whole, ours) for each in details]
     words = [*(each.description for each in payments), first(entry, "AddtlNtryInf")]
     if len(payments) == 1:
@@ -80,7 +80,7 @@ def _parts(
 ) -> tuple[BankEntry, ...]:
     parts = []
     for detail, payment in zip(details, payments, strict=True):
-        stated = (each for path in _AMOUNTS for each in detail.iterfind(path) if each.get("Ccy") == whole.currency)
+        stated = (each for each in find(detail, *_AMOUNTS) if each.get("Ccy") == whole.currency)
         if (amount := next(stated, None)) is not None:
             sign = need(_sign, first(detail, "CdtDbtInd") or side, "credit or debit mark", line(detail))
             parts.append(payment._replace(amount=sign * _amount(amount)))
@@ -119,7 +119,7 @@ def _payment(detail: Element, whole: BankEntry, ours: set[str]) -> BankEntry:
 
 
 def _with_original(entry: BankEntry, element: Element) -> BankEntry:
-    for amount in (*element.iterfind("AmtDtls/InstdAmt/Amt"), *element.iterfind("AmtDtls/TxAmt/Amt")):
+    for amount in find(element, "AmtDtls/InstdAmt/Amt", "AmtDtls/TxAmt/Amt"):
         if not entry.original_amount and (code := amount.get("Ccy")) and code != entry.currency:
             currency = need(money.currency, code, "currency", line(amount))
             return entry._replace(original_amount=_amount(amount), original_currency=currency)
@@ -127,7 +127,7 @@ def _with_original(entry: BankEntry, element: Element) -> BankEntry:
 
 
 def _is_reversal(element: Element) -> bool:
-    marked = first(element, "RvslInd").lower() in ("true", "1") or bool(element.findall("RtrInf/*"))
+    marked = first(element, "RvslInd").lower() in ("true", "1") or bool(find(element, "RtrInf/*"))
     return marked or first(element, "BkTxCd/Domn/Fmly/SubFmlyCd") in _RETURN_CODES
 
 

@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from payecho_pipeline.errors import RefusedFile
 from payecho_pipeline.ingest import cells, money
-from payecho_pipeline.ingest.bank import without_shared_ids
 from payecho_pipeline.ledger.records import BankEntry, Reading, Reject
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.settings.files import FileMap
@@ -81,16 +80,25 @@ class Journal:
                 "Check that it is complete."
             )
 
-    def reading(self, highest_counter: int = 999) -> Reading:
-        """Ids that are small numbers may restart in each statement, so they are not kept."""
+    def _with_trusted_ids(self, highest_counter: int) -> list[BankEntry]:
+        """A small number may restart in each statement, and an id on two entries may come back in the next.
+
+        Either would make a new payment replace an old one in the ledger.
+        """
         highest = max(highest_counter, len(self.entries))
-        entries = [
-            entry._replace(transaction_id=None)
-            if (key := entry.transaction_id) and key.isdecimal() and int(key) <= highest
-            else entry
-            for entry in self.entries
+        distinct = {entry._replace(line=0, parts=()) for entry in self.entries}
+        uses = Counter((entry.transaction_id, entry.account) for entry in distinct)
+
+        def trusted(key: str | None, account: str | None) -> bool:
+            return key is None or (uses[key, account] == 1 and not (key.isdecimal() and int(key) <= highest))
+
+        return [
+            each if trusted(each.transaction_id, each.account) else each._replace(transaction_id=None)
+            for each in self.entries
         ]
-        entries = without_shared_ids(entries, self.warnings)
+
+    def reading(self, highest_counter: int = 999) -> Reading:
+        entries = self._with_trusted_ids(highest_counter)
         notes = [f"Skipped entries: {what} ({count:,})." for what, count in self.skipped.items() if count]
         if self._defaulted:
             notes.append(f"Where it names no currency, amounts are in {self._default_currency}.")

@@ -45,12 +45,14 @@ def read(text: str, file_map: FileMap, settings: Settings) -> Reading:
     if text.count("{4:") > len(re.findall(r"-\s*\}", text)):
         raise RefusedFile("It is cut off before the end of its last message. Download the statement again.")
     statements: list[list[Field]] = []
+    closed = False
     for field in _fields(text):
         # Some banks leave out :20: between statements.
-        follows = statements and field.tag[:2] in ("25", "60") and any(each.tag[:2] == "62" for each in statements[-1])
-        if field.tag == "20" or follows or not statements:
+        if field.tag == "20" or (closed and field.tag[:2] in ("25", "60")) or not statements:
             statements.append([])
+            closed = False
         statements[-1].append(field)
+        closed |= field.tag[:2] == "62"
     tags = {field.tag[:2] for statement in statements for field in statement}
     if tags.isdisjoint(("61", "62", "34", "90", "13")):
         raise RefusedFile("It starts like MT940, but holds no entry and no closing balance. Download it again.")

@@ -19,7 +19,8 @@ from payecho_pipeline.settings.files import FileMap
 _STATEMENTS = ("STMTRS", "CCSTMTRS", "INVSTMTRS")
 # A tag, and the text up to the next one. A "<" that opens no tag is text.
 _TOKEN = re.compile(
-    r"(?s)<(/?)([A-Za-z][\w.]*)(?: +xmlns[^<>]*)?\s*(/?)>((?:<!\[CDATA\[.*?(?:\]\]>|\Z)|[^<]++|<(?!/?[A-Za-z][\w.]*\s*/?>))*+)"
+    r"(?s)<(/?)([A-Za-z][\w.]*)(?: +xmlns[^<>]*)?\s*(/?)>"
+    r"((?:<!\[CDATA\[.*?(?:\]\]>|\Z)|[^<]++|<(?!/?[A-Za-z][\w.]*\s*/?>))*+)"
 )
 
 
