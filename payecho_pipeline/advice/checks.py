@@ -13,7 +13,9 @@ from payecho_pipeline.advice.channels import mentioned
 
 
 def words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{' '.join(pattern.split()).replace('| ', '|')})\b", re.IGNORECASE)
+    """Any of these alternatives as whole words. A line may break after a bar, and "n't" counts as a word."""
+    alternatives = " ".join(pattern.split()).replace("| ", "|")
+    return re.compile(rf"(?:\b|(?=n't))(?:{alternatives})\b", re.IGNORECASE)
 
 
 _MARKUP = re.compile(r"[\[\]{}<>*#|\\_`=~^]|@|https?:|www\.|\w\.[a-z]{2,}\b")
@@ -118,14 +120,14 @@ def copies(text: str, source: str, run: int = 4) -> bool:
 
 
 def _supports(source: str, part: str, claim: str) -> bool:
-    claimed = _stems(claim)
+    claimed = stems(claim)
     return (
         bool(claimed)
-        and claimed <= _stems(part) | mentioned(source)
+        and claimed <= stems(part) | mentioned(source)
         and bool(_NEGATION.search(claim)) == bool(_NEGATION.search(part))
     )
 
 
-def _stems(text: str) -> set[str]:
+def stems(text: str) -> set[str]:
     content = re.findall(r"[a-z]{2,}", _FILLER.sub(" ", _NEGATION.sub(" ", text)).lower())
     return {min(mentioned(word), default=word[:5]) for word in content}

@@ -13,6 +13,7 @@ from payecho_pipeline.ledger.versions import merge_staged
 
 COLUMNS = ("line_key", *BankEntry._fields[:-1])
 _SHORT_ID = 12
+_RESTATED_DAYS = 6
 
 
 def load_bank(
@@ -24,6 +25,15 @@ def load_bank(
 ) -> int:
     """`earlier_twins` counts identical entries that the same request has already delivered."""
     stage(connection, "bank_transactions", COLUMNS, _lines(entries, earlier_twins))
+    # Some banks use an id again. A correction changes the day a little or the amount, not both.
+    sql(
+        connection,
+        f"""
+        update staged s set line_key = regexp_replace(s.line_key, '^\\w+', '\\&-' || to_char(s.booked_on, 'YYYYMMDD'))
+        from bank_transactions t where t.line_key = s.line_key
+            and abs(t.booked_on - s.booked_on) > case when t.amount = s.amount then {_RESTATED_DAYS} else 0 end
+        """,
+    )
     # A statement shows as one sum what a notification has already split per payer.
     sql(
         connection,

@@ -11,7 +11,7 @@ from payecho_pipeline.memory.stories import Story
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.wording import listed, long_date, quoted
 
-_TOPICS = {
+TOPICS = {
     "PAYMENT": "a payment",
     "LOGIN": "logging in",
     "ACCOUNT": "their account",
@@ -72,7 +72,7 @@ def _story(conversation: Row[Any], settings: Settings) -> Story:
     def day(moment: Any) -> str:
         return long_date(moment.astimezone(settings.timezone).date())
 
-    topics = [_TOPICS[intent] for intent in dict.fromkeys(conversation.intents) if intent in _TOPICS]
+    topics = [TOPICS[intent] for intent in dict.fromkeys(conversation.intents) if intent in TOPICS]
     about = f" about {listed(topics)}" if topics else ""
     text = f"On {day(conversation.started_at)} they wrote to us{about}, and said: {quoted(conversation.reported, 240)}."
     if conversation.suggestions:
