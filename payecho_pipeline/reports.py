@@ -65,6 +65,11 @@ def default_day(settings: Settings) -> date:
         return sql(connection, "select touched_on from ledger").scalar() or settings.today()
 
 
+def awaits_a_run(settings: Settings) -> bool:
+    with reading(settings) as connection:
+        return bool(sql(connection, "select exists (select from changes)").scalar())
+
+
 def report(settings: Settings, name: str, day: date) -> Report:
     if name in _BUILT:
         return _BUILT[name](settings, day)

@@ -7,11 +7,11 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from payecho_pipeline.advice.context import Attempt, Context
-from payecho_pipeline.wording import CHANNEL_NAMES, listed
+from payecho_pipeline.wording import CHANNEL_NAMES, counted, listed
 
 _BY_EFFORT = ("email", "whatsapp", "sms", "phone", "letter")  # Breaks ties.
 _LEDGER_WEIGHT = 3  # The ledger's rate counts as this many of the customer's own contacts.
-_OVERALL_WEIGHT = 10
+_OVERALL_WEIGHT = 30  # In a small ledger, one customer's habit must not pass for everybody's.
 _NOUNS = {"email": "email", "whatsapp": "WhatsApp reminder", "sms": "SMS reminder", "phone": "call", "letter": "letter"}
 _WORDS = {
     "email": r"e-?mail\w*|inbox",
@@ -77,8 +77,11 @@ def chances(
 
 def in_counts(own: Mapping[str, Sequence[int]]) -> str:
     ranked = sorted(own.items(), key=lambda item: (-item[1][1] / item[1][0], -item[1][0], item[0]))
-    parts = [f"{paid} of {sent} {_NOUNS[channel]}{'s' if sent > 1 else ''}" for channel, (sent, paid) in ranked]
-    return f"Paid after {', '.join(parts)}."
+    return f"Paid after {', '.join(share(channel, *counts) for channel, counts in ranked)}."
+
+
+def share(channel: str, sent: int, paid: int) -> str:
+    return f"{paid:,} of {counted(sent, _NOUNS[channel])}"
 
 
 def address_for(context: Context, channel: str) -> str | None:

@@ -34,9 +34,9 @@ class Advised:
     answers_reused: int = 0
 
 
-def advise(settings: Settings, day: date, shard: Shard = EVERYONE) -> Advised:
+def advise(settings: Settings, day: date, shard: Shard = EVERYONE, seconds: float | None = None) -> Advised:
     """The latest day is refreshed. An earlier day keeps what was issued, and only gets what it lacks."""
-    started = time.monotonic()
+    deadline = time.monotonic() + (settings.advice_budget_seconds if seconds is None else seconds)
     with reading(settings) as connection:
         outlook = read_outlook(connection, day)
         issued = f"select customer_id from recommendations where day = :day and {shard.condition}"
@@ -55,7 +55,7 @@ def advise(settings: Settings, day: date, shard: Shard = EVERYONE) -> Advised:
     model, progress = Model(settings), Progress("Asking memory and the model", len(waiting))
     with Recaller(settings) as recaller:
         for customer_id in waiting:
-            if time.monotonic() - started >= settings.advice_budget_seconds:
+            if time.monotonic() >= deadline:
                 log.warning(
                     "The time budget for advice is spent. %d rows keep the rules' wording.",
                     len(waiting) - progress.done,

@@ -15,7 +15,7 @@ from payecho_pipeline.settings import Settings
 from payecho_pipeline.wording import CHANNEL_NAMES, counted, listed, long_date
 
 Stage = Literal["first", "repeat", "firm"]
-NO_HISTORY = "No earlier reminder has an outcome on record."
+_NO_HISTORY = "No earlier reminder has an outcome on record."
 _CLOSE_CHANCE = 0.1
 _USUAL_DAYS_TO_PAY = 7
 _DAYS_EITHER_WAY = 2
@@ -56,7 +56,7 @@ def plan_for(context: Context) -> Plan:
 
     decision = _decide(context, overdue, chased, bool(permitted))
     days, open_days = _follow_up_days(context, contacts)
-    history = channels.in_counts(own) if own else NO_HISTORY
+    history = channels.in_counts(own) if own else _NO_HISTORY
     evidence = [history, payment_habit(context)[1], barred and channels.describe_barred(barred)]
     return Plan(
         decision,
@@ -137,7 +137,9 @@ def _nothing_to_chase(context: Context, overdue: Sequence[OpenInvoice]) -> Decis
     causes = []
     if promised:
         by_day = ends[0] - timedelta(1 + context.settings.rules.promise_grace_days)
-        causes.append(f"They promised to pay {_numbers(promised)}, {'first ' * (len(ends) > 1)}by {long_date(by_day)}.")
+        causes.append(
+            f"They promised to pay {_numbers(promised)}{', the first' * (len(ends) > 1)} by {long_date(by_day)}."
+        )
         if ends[0] <= context.day:
             causes.append("The statement that would show the money has not arrived.")
     if context.holds:

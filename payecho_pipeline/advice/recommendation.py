@@ -9,11 +9,11 @@ from psycopg.types.json import Jsonb
 from sqlalchemy import Connection
 
 from payecho_pipeline.advice.answers import Checked, check_answer
-from payecho_pipeline.advice.channels import address_for
+from payecho_pipeline.advice.channels import address_for, share
 from payecho_pipeline.advice.context import Context, Outlook
 from payecho_pipeline.advice.credit import advise_credit
 from payecho_pipeline.advice.drafts import draft
-from payecho_pipeline.advice.policy import NO_HISTORY, Plan, follow_up_on
+from payecho_pipeline.advice.policy import Plan, follow_up_on
 from payecho_pipeline.advice.question import PROMPT_VERSION, digest, situation
 from payecho_pipeline.ledger.database import copy_rows, sql
 from payecho_pipeline.settings import Settings
@@ -133,6 +133,9 @@ def _reason(context: Context, plan: Plan, channel: str | None, checked: Checked)
     if channel:
         new = not (context.attempts or context.payments or context.recalled.memories)
         told.append("No history with this customer is on record." if new else plan.history)
-        if plan.history != NO_HISTORY and channel not in plan.open_channels:
+        usual = context.outlook.rates.channels.get(channel)
+        if channel not in plan.open_channels:
             told.append(f"A remembered note speaks of {CHANNEL_NAMES[channel]}.")
+        elif usual and usual[1] and all(attempt.channel != channel for attempt in context.attempts):
+            told.append(f"Other customers paid after {share(channel, *usual)}.")
     return " ".join(filter(None, [*told, checked.reason]))

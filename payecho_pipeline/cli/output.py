@@ -4,8 +4,9 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from rich import box
@@ -15,10 +16,13 @@ from rich.text import Text
 
 from payecho_pipeline.spreadsheet import cell, plain, write_csv
 
+if TYPE_CHECKING:
+    from payecho_pipeline.advice.worklist import Page
+
 Format = Annotated[Literal["table", "csv", "json"], typer.Option("--format", help="How to print the rows.")]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_PIPE_WIDTH = 200
+_PIPE_WIDTH = 180
 
 
 def printable(text: str) -> str:
@@ -34,6 +38,30 @@ def print_rows(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], form: 
         write_csv(sys.stdout, columns, rows)
     else:
         _print_table(columns, list(rows))
+
+
+def print_worklist(day: date, page: "Page") -> None:
+    if not page.total:
+        print(f"Nobody is overdue on {day}.")
+        return
+    rows = [
+        {
+            "customer": row["name"] or row["customer_id"],
+            "action": f"{row['action']} by {row['channel']}" if row["channel"] else row["action"],
+            "to chase": row["to_chase"],
+            "follow up": row["follow_up_on"],
+            "credit": row["credit"],
+            "why": " ".join([row["reason"], *(f"[{warning}]" for warning in row["warnings"])]),
+            "source, memory": f"{row['source']}, {row['memory']}",
+        }
+        for row in page.rows
+    ]
+    print(f"\nWorklist for {day}: {', '.join(f'{count:,} {action}' for action, count in sorted(page.actions.items()))}")
+    print_rows(list(rows[0]), rows)
+
+
+def print_sections(sections: Mapping[str, Sequence[str]]) -> None:
+    print(printable("\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())))
 
 
 def _print_table(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> None:

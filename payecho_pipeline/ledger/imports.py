@@ -1,5 +1,6 @@
 """The one way in. A file, a query and an event each become an import, which can be listed and taken back."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, cast
 
@@ -53,7 +54,7 @@ def load(
             import_id = _register(connection, source, "loaded")
             changed, rejects = _merge(connection, import_id, source, reading, rules, confirmed, earlier_twins)
     except invoices.MassClosure as closure:
-        remedy = f"If that is right, run `payecho imports confirm` on {source.name}. Otherwise export the whole list."
+        remedy = f"If that is right, run `payecho imports confirm {shlex.quote(source.name)}`. Otherwise export the whole list."
         return set_aside(connection, source, "held", f"{closure} {remedy}")
 
     # A row that has now loaded, from whichever file, is no longer set aside.

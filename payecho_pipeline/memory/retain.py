@@ -10,6 +10,7 @@ import math
 import secrets
 import time
 from collections import deque
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -45,7 +46,7 @@ def drain(
     settings: Settings,
     *,
     overdue_on: date | None = None,
-    only_overdue: bool = False,
+    only: Collection[str] | None = None,
     seconds: float = math.inf,
     ignore_backoff: bool = False,
     shard: Shard = EVERYONE,
@@ -67,7 +68,7 @@ def drain(
             """,
             day=overdue_on or settings.today(),
         ).all()
-        banks = [bank for bank in banks if bank.overdue or not only_overdue]
+        banks = [bank for bank in banks if only is None or bank.customer_id in only]
         worker = _Worker(connection, server, settings, due, seconds, sum(bank.memories for bank in banks))
         for overdue in (True, False):
             server.run(worker.work(deque(bank.customer_id for bank in banks if bank.overdue == overdue)))

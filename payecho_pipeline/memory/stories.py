@@ -36,6 +36,10 @@ class Story(NamedTuple):
     metadata: dict[str, str]
 
 
+def with_note(story: str, note: str | None) -> str:
+    return story + _NOTE + quoted(note) if note else story
+
+
 def split_note(narrative: str) -> tuple[str, str | None]:
     """A story without the collector's note, which is not for the customer's eyes, and that note."""
     story, _, note = narrative.partition(_NOTE)
@@ -90,8 +94,7 @@ def _contact(customer_id: str, document: str, verdicts: Sequence[Verdict], zone:
         text += f" {endings[0]}"
     else:
         text += "".join(f" {_number(v.debt)}: {ending}" for v, ending in zip(shown, endings, strict=True))
-    if notes := list(dict.fromkeys(verdict.reminder.note for verdict in verdicts if verdict.reminder.note)):
-        text += _NOTE + quoted("; ".join(notes))
+    text = with_note(text, "; ".join(dict.fromkeys(v.reminder.note for v in verdicts if v.reminder.note)))
 
     decided_on = max(verdict.decided_on or date.min for verdict in verdicts)
     metadata = {

@@ -26,3 +26,8 @@ retention:
 
 freshness:
   enabled: true
+
+# Puts PayEcho's progress and warnings into each run's log.
+python_logs:
+  managed_python_loggers: [payecho_pipeline]
+  python_log_level: INFO

@@ -1,0 +1,6 @@
+"""What Dagster loads. The assets, checks, jobs, sensors and schedules are in `defs`."""
+
+from payecho_pipeline.defs import build_definitions
+from payecho_pipeline.settings import load_settings
+
+defs = build_definitions(load_settings())

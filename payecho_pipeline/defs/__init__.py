@@ -1,0 +1,19 @@
+"""The only code that imports Dagster. Assets are thin, and pass their data through Postgres."""
+
+import dagster as dg
+
+from payecho_pipeline.defs import advice, checks, jobs, ledger, memory, sensors
+from payecho_pipeline.settings import Settings, load_settings
+
+
+def build_definitions(settings: Settings) -> dg.Definitions:
+    """The settings given here shape the graph. Each run and tick reads its own, on the machine where it executes."""
+    return dg.Definitions(
+        assets=[*ledger.build_assets(settings), memory.build_asset(settings), *advice.build_assets(settings)],
+        asset_checks=checks.CHECKS,
+        jobs=[jobs.nightly, jobs.retain_pending, memory.audit_memory],
+        schedules=jobs.build_schedules(settings),
+        sensors=[sensors.inbox_sensor, sensors.memory_sensor],
+        resources={"settings": dg.ResourceDefinition(lambda _: load_settings(), description="PayEcho's settings.")},
+        executor=dg.in_process_executor,
+    )

@@ -1,0 +1,78 @@
+"""Each day's recommendations, the worklist made from them, and the scorecard."""
+
+from dataclasses import asdict
+
+import dagster as dg
+
+from payecho_pipeline import night
+from payecho_pipeline.advice.nightly import advise
+from payecho_pipeline.advice.worklist import publish
+from payecho_pipeline.defs.runs import NIGHTLY, SettingsParam, daily_partitions, run_day, shards, share_of_time
+from payecho_pipeline.defs.tables import describe, preview
+from payecho_pipeline.ledger.shards import Shard
+from payecho_pipeline.settings import Settings
+
+_PREVIEW_ROWS = 20
+# Nothing that `forget` must erase: Dagster keeps its metadata for good.
+_PREVIEW = ("customer_id", "action", "channel", "to_chase", "follow_up_on", "credit", "warnings", "source", "memory")
+
+
+def build_assets(settings: Settings) -> list[dg.AssetsDefinition]:
+    days = daily_partitions(settings)
+    steps = [_recommend_op(suffix, shard) for suffix, shard in shards(settings)]
+
+    @dg.graph_asset(
+        ins={"customer_memories": dg.AssetIn(dagster_type=dg.Nothing)},
+        partitions_def=days,
+        description="One row per day and overdue customer: whether to make contact, how, when, and the credit advice.",
+        group_name="advice",
+        kinds={"postgres", "ollama"},
+    )
+    def recommendations(customer_memories: None) -> None:
+        return count_recommendations([step(customer_memories) for step in steps])  # type: ignore[no-any-return]
+
+    @dg.asset(
+        deps=[recommendations],
+        partitions_def=days,
+        description="One row per overdue customer, most valuable first, rechecked when read. Also a CSV in `reports/`.",
+        group_name="advice",
+        kinds={"postgres", "csv"},
+        freshness_policy=NIGHTLY,
+    )
+    def worklist(context: dg.AssetExecutionContext, settings: SettingsParam) -> dg.MaterializeResult[None]:
+        page, path = publish(settings, run_day(context, settings))
+        shown = {"preview": preview(page.rows[:_PREVIEW_ROWS], _PREVIEW), "file": dg.MetadataValue.path(path)}
+        rows = {"dagster/row_count": page.total, **page.actions}
+        return dg.MaterializeResult(metadata=describe(settings, "worklist") | shown | rows)
+
+    advised = recommendations.map_asset_specs(lambda spec: spec.replace_attributes(freshness_policy=NIGHTLY))
+    return [advised, worklist, scorecard]
+
+
+def _recommend_op(suffix: str, shard: Shard) -> dg.OpDefinition:
+    @dg.op(name=f"recommend{suffix}", ins={"after": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing))
+    def recommend(context: dg.OpExecutionContext, settings: SettingsParam) -> None:
+        seconds = share_of_time(settings.advice_budget_seconds, settings, shard)
+        context.add_output_metadata(asdict(advise(settings, run_day(context, settings), shard, seconds)))
+
+    return recommend
+
+
+@dg.op(ins={"after": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing))
+def count_recommendations(context: dg.OpExecutionContext, settings: SettingsParam) -> None:
+    day = run_day(context, settings)
+    context.add_output_metadata(
+        describe(settings, "recommendations", "day = :day", day=day) | night.advice_counts(settings, day)
+    )
+
+
+@dg.asset(
+    deps=["recommendations", "recovery_attempts"],
+    description="One row per day, action and what the team then did, with how many paid. Counts only: no claim of cause.",
+    group_name="analytics",
+    kinds={"postgres"},
+    freshness_policy=NIGHTLY,
+)
+def scorecard(settings: SettingsParam) -> dg.MaterializeResult[None]:
+    night.score_advice(settings)
+    return dg.MaterializeResult(metadata=describe(settings, "scorecard"))

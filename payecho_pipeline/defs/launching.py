@@ -1,0 +1,31 @@
+"""Running the nightly job once, from the command line, so that it shows in Dagster's history like any other run."""
+
+from datetime import date
+
+import dagster as dg
+
+from payecho_pipeline.defs import build_definitions
+from payecho_pipeline.defs.jobs import nightly
+from payecho_pipeline.defs.runs import FIRST_DAY
+from payecho_pipeline.errors import PayEchoError
+from payecho_pipeline.settings import Settings
+
+# PayEcho's own log lines tell the progress; Dagster's go to its event log.
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def run_nightly(settings: Settings, day: date) -> None:
+    """Needs Dagster's variables in the environment."""
+    if not FIRST_DAY <= day <= settings.today():
+        raise PayEchoError(f"A run's day must lie between {FIRST_DAY} and today, {settings.today()}.")
+    job = build_definitions(settings).resolve_job_def(nightly.name)
+    with dg.DagsterInstance.get() as instance:
+        result = job.execute_in_process(
+            _QUIET, instance, day.isoformat(), raise_on_error=False, resources={"settings": settings}
+        )
+    for event in result.get_step_failure_events():
+        error = event.step_failure_data.error
+        cause = (error.cause or error).message.strip() if error else "no cause was recorded"
+        raise PayEchoError(f"The step {event.step_key} failed: {cause}\nDagster's UI has the run's log: `payecho dev`.")
+    if not result.success:
+        raise PayEchoError("The run was interrupted. Run it again: it goes on where it stopped.")

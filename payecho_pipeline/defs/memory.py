@@ -1,0 +1,81 @@
+"""The retain op, as an asset in the lineage, and the weekly audit."""
+
+from dataclasses import asdict
+
+import dagster as dg
+
+from payecho_pipeline.defs.runs import (
+    SettingsParam,
+    is_unattended,
+    partition_day,
+    run_day,
+    shards,
+    share_of_time,
+)
+from payecho_pipeline.defs.tables import describe, preview
+from payecho_pipeline.ledger.database import connect
+from payecho_pipeline.ledger.shards import Shard
+from payecho_pipeline.memory.audit import Finding, audit, queue_repairs
+from payecho_pipeline.memory.conversations import finish_idle
+from payecho_pipeline.memory.outbox import backlog
+from payecho_pipeline.memory.retain import drain
+from payecho_pipeline.settings import Settings
+
+# A long backlog is drained over several runs, so that each begins with those who are overdue by then.
+DRAIN_SECONDS = 900
+
+
+def build_asset(settings: Settings) -> dg.AssetsDefinition:
+    steps = [_retain_op(suffix, shard) for suffix, shard in shards(settings)]
+
+    @dg.graph_asset(
+        ins={"outcomes": dg.AssetIn(dagster_type=dg.Nothing)},
+        description="In Hindsight: one bank per customer, and one document per final outcome, retained exactly once.",
+        group_name="memory",
+        kinds={"hindsight"},
+    )
+    def customer_memories(outcomes: None) -> None:
+        return count_memories([step(outcomes) for step in steps])  # type: ignore[no-any-return]
+
+    return customer_memories
+
+
+def _retain_op(suffix: str, shard: Shard) -> dg.OpDefinition:
+    @dg.op(name=f"retain_outcomes{suffix}", ins={"after": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing))
+    def retain(context: dg.OpExecutionContext, settings: SettingsParam) -> None:
+        """Drains the outbox. An outage does not fail it: the memories wait, and the backlog check says so."""
+        with connect(settings).begin() as connection:
+            finish_idle(connection, settings)
+        seconds = settings.retain_budget_seconds if partition_day(context) else DRAIN_SECONDS
+        drained = drain(
+            settings,
+            overdue_on=run_day(context, settings),
+            seconds=share_of_time(seconds, settings, shard),
+            ignore_backoff=not is_unattended(context),
+            shard=shard,
+        )
+        context.add_output_metadata(asdict(drained))
+
+    return retain
+
+
+@dg.op(ins={"after": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing))
+def count_memories(context: dg.OpExecutionContext, settings: SettingsParam) -> None:
+    with connect(settings).begin() as connection:
+        waiting = backlog(connection)
+    held = describe(settings, "outcomes", "synced_to_memory and narrative is not null")["dagster/row_count"]
+    context.add_output_metadata({"dagster/row_count": held, "pending": waiting.pending, "parked": waiting.parked})
+
+
+@dg.op(out=dg.Out(dg.Nothing))
+def audit_and_repair(context: dg.OpExecutionContext, settings: SettingsParam) -> None:
+    """Compares Hindsight with the ledger, and queues what is missing, stale or extra for the memory sensor."""
+    findings = audit(settings)
+    queue_repairs(settings, findings)
+    first = preview([finding._asdict() for finding in findings[:50]], Finding._fields)
+    context.add_output_metadata({"findings": len(findings), "first_findings": first})
+
+
+@dg.job(name="memory_audit", description="Compares Hindsight with the ledger, and queues the repairs.")
+def audit_memory() -> None:
+    audit_and_repair()

@@ -1,0 +1,44 @@
+"""What a step needs to know about the run that it is part of."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+import dagster as dg
+
+from payecho_pipeline.ledger.shards import Shard
+from payecho_pipeline.settings import Settings
+
+FIRST_DAY = date(2000, 1, 1)
+NIGHTLY = dg.FreshnessPolicy.time_window(fail_window=timedelta(hours=50), warn_window=timedelta(hours=26))
+SettingsParam = dg.ResourceParam[Settings]
+StepContext = dg.AssetExecutionContext | dg.OpExecutionContext | dg.AssetCheckExecutionContext
+
+
+def daily_partitions(settings: Settings) -> dg.DailyPartitionsDefinition:
+    return dg.DailyPartitionsDefinition(FIRST_DAY.isoformat(), timezone=settings.timezone.key, end_offset=1)
+
+
+def partition_day(context: StepContext) -> date | None:
+    key = context.run.tags.get("dagster/partition")
+    return date.fromisoformat(key) if key else None
+
+
+def run_day(context: StepContext, settings: Settings) -> date:
+    """A run's day is its clock, also for the assets that have no partitions."""
+    return partition_day(context) or settings.today()
+
+
+def is_unattended(context: StepContext) -> bool:
+    """Started by a sensor or a schedule. A person who starts a run wants everything tried now."""
+    return not context.run.tags.keys().isdisjoint({"dagster/sensor_name", "dagster/schedule_name"})
+
+
+def shards(settings: Settings) -> Iterator[tuple[str, Shard]]:
+    """A suffix for the step's name, and its share of the customers."""
+    for number in range(settings.shards):
+        yield f"_{number}" if settings.shards > 1 else "", Shard(number, settings.shards)
+
+
+def share_of_time(seconds: float, settings: Settings, shard: Shard) -> float:
+    """In one process the shards take turns, so they divide a time budget."""
+    return seconds if settings.celery_broker_url else seconds / shard.of

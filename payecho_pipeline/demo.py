@@ -1,0 +1,149 @@
+"""The demo's company. Everything in it is generated, with dates relative to today."""
+
+import csv
+import json
+from collections import defaultdict
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
+
+from payecho_pipeline.settings import Settings
+
+WHAT_TO_NOTICE = """\
+This company is generated. What to notice:
+- Alder Tools ignores email and pays after WhatsApp, so the advice is WhatsApp.
+- Birch Foods is not on the list. The export still shows its invoice open, but the bank has seen the payment.
+- Cedar Print's promise was delivered three times by a retrying sender. It counts once, and they are left in peace.
+- Dune Cycles is new, and the advice says that there is no history.
+- Gorse Garden Centre sent money that fits two invoices. It waits in review and is not chased meanwhile."""
+
+_CUSTOMERS = {
+    "ALDER": ("Alder Tools Ltd", "8000"),
+    "BIRCH": ("Birch Foods GmbH", "12000"),
+    "CEDAR": ("Cedar Print BV", "5000"),
+    "DUNE": ("Dune Cycles", ""),
+    "ELM": ("Elm Street Dental", "3000"),
+    "FERN": ("Fern Logistics SA", "6000"),
+    "GORSE": ("Gorse Garden Centre", "4000"),
+    "HAZEL": ("Hazel Architects", "10000"),
+    "IVY": ("Ivy Hotels Ltd", "20000"),
+}
+
+
+def write_settings(home: Path, model: str) -> dict[str, Any]:
+    chosen = {"company": "Larch Packaging", "currency": "EUR", "model": model}
+    home.mkdir(parents=True, exist_ok=True)
+    lines = (f"{name} = {json.dumps(value)}\n" for name, value in chosen.items())
+    (home / "payecho.toml").write_text("".join(lines), "utf-8")
+    return chosen
+
+
+def write_inbox(settings: Settings) -> None:
+    books = _Books(settings.today())
+    _tell_the_stories(books)
+    for kind, rows in books.rows.items():
+        with (settings.home / "inbox" / kind / f"{kind}.csv").open("w", encoding="utf-8", newline="") as stream:
+            writer = csv.DictWriter(stream, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(rows)
+
+
+def _tell_the_stories(books: "_Books") -> None:
+    """Each number is so many days ago."""
+    for due, amount in ((190, "1840.00"), (130, "2210.50"), (70, "1675.00")):
+        invoice = books.bill("ALDER", due, amount)
+        books.remind(invoice, due - 3, "email")
+        books.remind(invoice, due - 19, "whatsapp", answered=due - 20)
+        books.pay("ALDER", due - 22, amount, f"Invoice {invoice}")
+    books.bill("ALDER", 12, "2480.00")
+    books.bill("ALDER", -18, "960.00")
+
+    for due, amount in ((160, "3900.00"), (100, "4120.00"), (45, "3780.00")):
+        books.pay("BIRCH", due - 2, amount, books.bill("BIRCH", due, amount))
+    books.remind(books.bill("BIRCH", 11, "4350.00"), 6, "email")
+    books.pay("BIRCH", 2, "4350.00", "Packaging")
+
+    books.pay("CEDAR", 85, "720.00", books.bill("CEDAR", 95, "720.00"))
+    books.remind(books.bill("CEDAR", 20, "1310.00"), 3, "phone", answered=3, outcome="promised", promised=-6)
+    books.rows["attempts"] += books.rows["attempts"][-1:] * 2
+
+    books.bill("DUNE", 6, "640.00")
+
+    invoice = books.bill("ELM", 120, "480.00")
+    books.remind(invoice, 115, "email")
+    books.remind(invoice, 98, "phone", answered=98, note="Only answers the phone; ask for the practice manager.")
+    books.pay("ELM", 93, "480.00", invoice)
+    books.pay("ELM", 10, "300.00", f"{books.bill('ELM', 24, '890.00')} on account")
+
+    invoice = books.bill("FERN", 74, "5200.00")
+    books.remind(invoice, 60, "phone", answered=60, outcome="promised", promised=50)
+    books.remind(
+        invoice, 35, "phone", answered=35, outcome="promised", promised=21, note="Waiting on their own client."
+    )
+
+    books.bill("GORSE", 33, "750.00")
+    books.bill("GORSE", 4, "750.00")
+    books.pay("GORSE", 3, "750.00", "Thank you")
+
+    invoice = books.bill("HAZEL", 28, "1980.00")
+    books.remind(invoice, 21, "email", answered=19, outcome="disputed", note="Says forty boxes arrived crushed.")
+
+    for due in range(200, 0, -30):
+        amount = f"{2600 + due * 3}.00"
+        books.pay("IVY", due + 1, amount, books.bill("IVY", due, amount))
+    books.bill("IVY", -10, "2750.00")
+    books.pay("Office rent", 1, "-2100.00", "Rent")
+
+
+class _Books:
+    def __init__(self, today: date) -> None:
+        self._today = today
+        self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        for number, (customer, (name, limit)) in enumerate(_CUSTOMERS.items()):
+            contact = {"email": f"accounts@{customer.lower()}.example", "phone": f"+1202555010{number}"}
+            self._add("customers", customer_id=customer, name=name, **contact, credit_limit=limit)
+
+    def bill(self, customer: str, due: int, amount: str) -> str:
+        number = f"INV-{1001 + len(self.rows['invoices'])}"
+        days = {"issued_on": self._ago(due + 30), "due_on": self._ago(due)}
+        self._add("invoices", invoice_number=number, customer_id=customer, **days, amount=amount, currency="EUR")
+        return number
+
+    def pay(self, payer: str, booked: int, amount: str, text: str) -> None:
+        self._add(
+            "bank",
+            transaction_id=f"T{1 + len(self.rows['bank'])}",
+            booked_on=self._ago(booked),
+            amount=amount,
+            currency="EUR",
+            counterparty=_CUSTOMERS.get(payer, [payer])[0].upper(),
+            description=text,
+        )
+
+    def remind(
+        self,
+        invoice: str,
+        sent: int,
+        channel: str,
+        answered: int | None = None,
+        outcome: str = "",
+        promised: int | None = None,
+        note: str = "",
+    ) -> None:
+        self._add(
+            "attempts",
+            attempt_id=f"A{1 + len(self.rows['attempts'])}",
+            invoice_number=invoice,
+            channel=channel,
+            sent_at=self._ago(sent),
+            responded_at=self._ago(answered),
+            outcome=outcome,
+            promised_on=self._ago(promised),
+            note=note,
+        )
+
+    def _ago(self, days: int | None) -> date | None:
+        return None if days is None else self._today - timedelta(days)
+
+    def _add(self, kind: str, **row: Any) -> None:
+        self.rows[kind].append(row)
