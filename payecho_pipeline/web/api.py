@@ -1,0 +1,117 @@
+"""The JSON routes."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, Query
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+
+from payecho_pipeline.advice import briefing, replies
+from payecho_pipeline.advice.context import HISTORY_QUERY, customer_context
+from payecho_pipeline.advice.conversations import close_conversation
+from payecho_pipeline.advice.credit import advise_credit
+from payecho_pipeline.advice.worklist import read_worklist
+from payecho_pipeline.intake.events import record
+from payecho_pipeline.ledger.database import reading, sql
+from payecho_pipeline.ledger.records import Kind
+from payecho_pipeline.web import schemas
+from payecho_pipeline.web.inputs import CUSTOMER, Configured, CustomerId, ExactRoute, MoreCredit, change
+from payecho_pipeline.web.totals import read_totals
+
+MOST_RECORDS = 1000
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {"model": schemas.Problem, "description": meaning}
+    for status, meaning in {
+        400: "The body cannot be read.",
+        401: "The token is missing or wrong.",
+        403: "A POST with the dashboard's cookie lacks its CSRF token.",
+        404: "There is no such customer or conversation.",
+        422: "A field is missing or wrong. `detail` names it.",
+        503: "Postgres is down, or a run holds the ledger. Try again after `Retry-After` seconds.",
+    }.items()
+}
+_PROBLEMS[413] = {"description": "The body is too large."}
+
+public = APIRouter(responses={503: _PROBLEMS[503]})
+# The gate checks the token. HTTPBearer only puts it into the description.
+router = APIRouter(route_class=ExactRoute, responses=_PROBLEMS, dependencies=[Depends(HTTPBearer(auto_error=False))])
+
+
+@public.get("/health", response_model=schemas.Health)
+def health(settings: Configured) -> Any:
+    """Whether Postgres answers."""
+    with reading(settings) as connection:
+        sql(connection, "select")
+    return {"status": "ok"}
+
+
+@router.get(f"{CUSTOMER}/context", response_model=schemas.CustomerContext)
+def get_context(settings: Configured, customer_id: CustomerId, recall: bool = True) -> Any:
+    """What the recommendation reads about a customer. With `recall=false`, Hindsight is not asked."""
+    context = customer_context(settings, customer_id, query=HISTORY_QUERY if recall else None)
+    return {
+        "customer_id": context.profile.customer_id,
+        "name": context.profile.name,
+        "day": context.day,
+        "open_invoices": context.open_invoices(),
+        "recent_activity": context.recent_activity(),
+        "recalled_history": [memory._asdict() for memory in context.recalled.memories],
+        "memory": context.recalled.state,
+    }
+
+
+@router.get(f"{CUSTOMER}/credit", response_model=schemas.CreditAdvice)
+def get_credit_advice(settings: Configured, customer_id: CustomerId, asked: Annotated[MoreCredit, Query()]) -> Any:
+    """Whether the customer's history should affect new credit."""
+    return advise_credit(customer_context(settings, customer_id, query=None), asked.more, asked.currency)._asdict()
+
+
+@router.get(f"{CUSTOMER}/briefing", response_model=schemas.Briefing)
+def get_briefing(settings: Configured, customer_id: CustomerId) -> Any:
+    """What a colleague should know before replying. It is for the team only, and can take 20 seconds."""
+    return briefing.briefing(settings, customer_id)._asdict()
+
+
+@router.post(f"{CUSTOMER}/close-conversation", status_code=204)
+def post_closing(settings: Configured, customer_id: CustomerId, closing: schemas.Closing | None = None) -> None:
+    """Close the customer's conversation, which ends its escalation. The resolution goes into their memory."""
+    close_conversation(settings, customer_id, closing.resolution if closing else None)
+
+
+@router.post("/chat", response_model=schemas.Reply)
+def post_message(settings: Configured, sent: schemas.Message) -> Any:
+    """Answer one message from a customer. Nothing in it changes the ledger."""
+    return replies.reply(settings, sent.customer_id, sent.message)._asdict()
+
+
+@router.post(
+    "/events/{kind}",
+    response_model=schemas.Delivery,
+    responses={422: {"model": schemas.RefusedDelivery, "description": "The body is malformed, or no record is good."}},
+)
+def post_events(
+    settings: Configured, kind: Kind, records: Annotated[list[schemas.Record], Body(max_length=MOST_RECORDS)]
+) -> Any:
+    """Load records as a file's would be, and match at once. Safe to repeat, reorder or send concurrently."""
+    with change(settings) as connection:
+        receipts = record(connection, settings, kind, records)
+    results = [receipt._asdict() for receipt in receipts]
+    rejected = sum(receipt.status == "rejected" for receipt in receipts)
+    if rejected and rejected == len(receipts):
+        return JSONResponse({"detail": receipts[0].reason, "results": results}, 422)
+    return {"results": results, "rejected": rejected}
+
+
+@router.get("/api/worklist", response_model=schemas.Worklist)
+def get_worklist(settings: Configured, query: Annotated[schemas.WorklistQuery, Query()]) -> Any:
+    """Today's work, the most valuable first."""
+    day = settings.today()
+    found = read_worklist(settings, day, **query.model_dump())
+    return {"day": day, "total": found.total, "rows": found.rows}
+
+
+@router.get("/api/totals", response_model=schemas.Totals)
+def get_totals(settings: Configured) -> Any:
+    """What is owed now, in each currency."""
+    with reading(settings) as connection:
+        return read_totals(connection, settings.today())
