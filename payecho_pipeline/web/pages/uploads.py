@@ -6,7 +6,6 @@ import shutil
 import time
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
@@ -84,7 +83,7 @@ def _file_name(sent: str) -> str:
 
 
 def _discard_unconfirmed(settings: Settings) -> None:
-    for folder in Path(settings.home, "uploads").glob("*/*"):
+    for folder in (settings.home / "uploads").glob("*/*"):
         with suppress(FileNotFoundError):
             if folder.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 shutil.rmtree(folder)
