@@ -63,6 +63,8 @@ def _day_in(sentence: str, today: date) -> date | None:
             day = parser.parse(named[0], default=datetime.combine(today, time.min)).date()
         except (ValueError, OverflowError):
             return None
+        if day == today and re.search(rf"\bnext {named[0]}", sentence):
+            day += timedelta(7)
         if day < today:
             day += relativedelta(years=1) if re.search(_MONTH, named[0]) else relativedelta(months=1)
         return day if 0 <= (day - today).days <= _FURTHEST_DAYS else None
