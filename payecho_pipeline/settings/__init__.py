@@ -31,7 +31,7 @@ from payecho_pipeline.errors import PayEchoError
 from payecho_pipeline.ledger.records import CHANNELS, Channel
 from payecho_pipeline.settings.files import FileMap, Limits
 from payecho_pipeline.settings.rules import Rules
-from payecho_pipeline.settings.sources import SqlSource
+from payecho_pipeline.settings.sources import Sources
 
 OFF = "off"
 
@@ -87,7 +87,7 @@ class Settings(_Home, frozen=True):
     inbox_quiet_seconds: NonNegativeFloat = 30
     files: tuple[FileMap, ...] = ()
     limits: Limits = Limits()
-    sources: tuple[SqlSource, ...] = ()
+    sources: Sources = ()
 
     fact_extraction: bool = False
     retain_timeout_seconds: PositiveFloat = 120
@@ -108,6 +108,7 @@ class Settings(_Home, frozen=True):
     dashboard_port: int = Field(8000, ge=1, le=65535)
     shards: int = Field(1, ge=1, le=64)
     celery_broker_url: str | None = Field(None, repr=False)
+    worker_silence_seconds: float = Field(60, ge=5)
     alert_webhook_url: str | None = Field(None, repr=False)
 
     @classmethod

@@ -57,6 +57,13 @@ create table source_cursors (
     position jsonb not null
 );
 
+create table source_rows (  -- The rows that a source's last reading gave. Its look-back skips them.
+    name identifier not null,
+    digest identifier not null,
+    reading bigint not null,
+    primary key (name, digest)
+);
+
 create table customers (
     id bigint generated always as identity unique,
     customer_id identifier primary key,

@@ -227,7 +227,10 @@ create table model_answers (
     answer jsonb not null
 );
 
-create table alerts (  -- Faults that have been announced and are not yet over.
+create table alerts (  -- A fault stays until it is both announced and over.
     subject text primary key,
-    sent_at timestamptz not null default now()
+    message text not null,
+    since timestamptz not null default now(),
+    sent boolean not null default false,
+    is_over boolean not null default false
 );
