@@ -1,6 +1,7 @@
 """From the inbox to the ledger: the four reported tables, and what matching derives from them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import dagster as dg
 
@@ -8,6 +9,8 @@ from payecho_pipeline import night
 from payecho_pipeline.defs.runs import NIGHTLY, SettingsParam, is_unattended, run_day
 from payecho_pipeline.defs.tables import describe
 from payecho_pipeline.intake.inbox import load_inbox
+from payecho_pipeline.intake.queries import load_sources
+from payecho_pipeline.intake.remote import protocol
 from payecho_pipeline.ledger.records import Kind
 from payecho_pipeline.settings import Settings
 
@@ -25,31 +28,36 @@ REPORTED: dict[Kind, tuple[str, str, list[str]]] = {
 
 
 def build_assets(settings: Settings) -> Sequence[dg.AssetsDefinition | dg.AssetSpec]:
-    folders = [
-        dg.AssetSpec(
-            ["inbox", kind],
-            description=f"The files in the inbox's `{kind}` folder. PayEcho never changes or moves them.",
-            group_name="sources",
-            kinds={"file"},
-        )
-        for kind in REPORTED
-    ]
-    return [*folders, *(_reported(kind) for kind in REPORTED), match_and_finalize, analytics]
+    # Neither an address nor a query is shown: either may hold a secret.
+    upstream = {}
+    for kind in REPORTED:
+        description = f"The files in the inbox's `{kind}` folder. PayEcho never changes or moves them."
+        upstream[kind] = [
+            dg.AssetSpec(["inbox", kind], description=description, group_name="sources", kinds={protocol(settings)})
+        ]
+    for source in settings.sources:
+        how = f"what is new by `{source.cursor}`" if source.cursor else "all of it"
+        description = f"A query on your own database. Each run reads {how}."
+        spec = dg.AssetSpec(["source", source.name], description=description, group_name="sources", kinds={"sql"})
+        upstream[source.kind].append(spec)
+    reported = [_reported(kind, specs) for kind, specs in upstream.items()]
+    return [*chain.from_iterable(upstream.values()), *reported, match_and_finalize, analytics]
 
 
-def _reported(kind: Kind) -> dg.AssetsDefinition:
+def _reported(kind: Kind, upstream: list[dg.AssetSpec]) -> dg.AssetsDefinition:
     table, grain, earlier = REPORTED[kind]
 
     @dg.asset(
         name=table,
         description=grain,
-        deps=[dg.AssetKey(["inbox", kind]), *earlier],
+        deps=[*upstream, *earlier],
         group_name="ledger",
         kinds={"postgres"},
         freshness_policy=NIGHTLY,
     )
     def load(context: dg.AssetExecutionContext, settings: SettingsParam) -> dg.MaterializeResult[None]:
         loaded = load_inbox(settings, kind, only_quiet=is_unattended(context))
+        loaded += load_sources(settings, kind, run_day(context, settings))
         counts = {"imports": len(loaded), "new_or_changed_rows": sum(each.changed for each in loaded)}
         return dg.MaterializeResult(metadata=describe(settings, table) | counts)
 
@@ -60,7 +68,7 @@ def _reported(kind: Kind) -> dg.AssetsDefinition:
     specs=[
         dg.AssetSpec(
             "allocations",
-            description="One row per movement of money onto an invoice or a customer's credit, with its rule and source line.",
+            description="One row per movement of money onto an invoice or a customer's credit, with its rule and line.",
             deps=["invoices", "bank_transactions"],
             group_name="ledger",
             kinds={"postgres"},

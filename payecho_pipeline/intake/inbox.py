@@ -2,16 +2,16 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import fsspec
-
 from payecho_pipeline.errors import PayEchoError
 from payecho_pipeline.intake.files import File, is_known, load_file
+from payecho_pipeline.intake.outages import note_outages
+from payecho_pipeline.intake.remote import Unreachable, opened, read_remote
 from payecho_pipeline.ledger.database import reading, sql, writing
 from payecho_pipeline.ledger.imports import Imported, find_import
 from payecho_pipeline.ledger.records import Kind
@@ -31,13 +31,16 @@ def local_file(kind: Kind, path: Path) -> File:
 
 def inbox_files(settings: Settings, kind: Kind) -> list[File]:
     """In name order, subfolders included."""
-    try:
-        system, root = _open(settings)
+    with opened(settings) as (system, root):
         folder = f"{root.rstrip('/')}/{kind}"
-        found = system.find(folder, detail=True) if system.isdir(folder) else {}
-    except Exception as error:  # Each kind of file system fails in its own way.
-        raise PayEchoError(f"The inbox cannot be listed ({error}). Check PAYECHO_INBOX_URL and its options.") from error
-    return [file for path, info in sorted(found.items()) for file in _described(system, kind, folder, path, info)]
+        # By default fsspec takes a folder that it cannot read for an empty one.
+        found = system.find(folder, detail=True, on_error="raise") if system.isdir(folder) else {}
+        read = partial(read_remote, settings) if settings.inbox_url else system.cat_file
+        return [
+            _described(kind, folder, path, info, partial(read, path))
+            for path, info in sorted(found.items())
+            if _is_data(PurePosixPath(path).relative_to(folder)) and (info["type"] == "file" or system.isfile(path))
+        ]
 
 
 def new_files(settings: Settings, kind: Kind, files: list[File] | None = None) -> list[File]:
@@ -59,10 +62,23 @@ def is_quiet(file: File, settings: Settings) -> bool:
 
 
 def load_inbox(settings: Settings, kind: Kind, *, only_quiet: bool = False) -> list[Imported]:
-    files = inbox_files(settings, kind)
-    ready = [file for file in new_files(settings, kind, files) if not only_quiet or is_quiet(file, settings)]
-    loaded = [imported for file in ready if (imported := load_file(settings, file))]
+    """What cannot be reached is listed in `rejects`, and tried again by the next run."""
+    try:
+        files = inbox_files(settings, kind)
+    except Unreachable as error:
+        with writing(settings) as connection:
+            note_outages(connection, kind, "file", {"*": str(error)})
+        return []
+    loaded, failed = [], {}
+    for file in new_files(settings, kind, files):
+        try:
+            if (not only_quiet or is_quiet(file, settings)) and (imported := load_file(settings, file)):
+                loaded.append(imported)
+        except Unreachable as error:
+            failed[file.name] = str(error)
+            break  # Files load in name order: loaded after the next one, this one would count as the newer.
     with writing(settings) as connection:
+        note_outages(connection, kind, "file", failed)
         # Taking a refused file out of the inbox is one way of dealing with it.
         sql(
             connection,
@@ -93,25 +109,20 @@ def confirm_held(settings: Settings, wanted: str) -> Imported:
     return imported
 
 
-def _open(settings: Settings) -> tuple[Any, str]:
-    options = {"skip_instance_cache": True, **settings.inbox_options} if settings.inbox_url else {}
-    system, root = fsspec.core.url_to_fs(settings.inbox, **options)
-    return system, root
+def _is_data(name: PurePosixPath) -> bool:
+    hidden = any(part.startswith(_NOT_DATA_PREFIXES) for part in name.parts)
+    return not hidden and not name.name.lower().endswith(_NOT_DATA_SUFFIXES)
 
 
-def _described(system: Any, kind: Kind, folder: str, path: str, info: dict[str, Any]) -> Iterator[File]:
+def _described(kind: Kind, folder: str, path: str, info: dict[str, Any], read: Callable[[], bytes]) -> File:
     name = PurePosixPath(path).relative_to(folder)
-    if any(part.startswith(_NOT_DATA_PREFIXES) for part in name.parts) or path.lower().endswith(_NOT_DATA_SUFFIXES):
-        return
-    if info["type"] != "file" and not system.isfile(path):
-        return
     modified = next((info[key] for key in ("mtime", "LastModified", "last_modified", "updated") if info.get(key)), None)
     moment = modified.timestamp() if isinstance(modified, datetime) else modified
     # A copy that keeps the original's time still shows in the time of the last change to the file's status.
     changed = max(moment, info.get("created", 0)) if isinstance(moment, float) and "ino" in info else moment
     age = time.time() - changed if isinstance(changed, int | float) else None
     stamp = f"{info['size']} {changed} {info.get('ETag', '')}"
-    yield File(kind, _storable(str(name)), _storable(path), info["size"], partial(system.cat_file, path), stamp, age)
+    return File(kind, _storable(str(name)), _storable(path), info["size"], read, stamp, age)
 
 
 def _storable(name: str) -> str:
