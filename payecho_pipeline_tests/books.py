@@ -14,6 +14,8 @@ from payecho_pipeline.ledger.integrity import money_faults
 from payecho_pipeline.ledger.records import KINDS
 from payecho_pipeline.memory.retain import drain
 from payecho_pipeline.spreadsheet import plain
+from payecho_pipeline_tests.rows import day as in_march
+from payecho_pipeline_tests.rows import files
 
 KEYS = {
     "invoices": "invoice_number",
@@ -52,6 +54,10 @@ class Books:
             assert money_faults(connection) == []
         return advised
 
+    def night(self, day, *rows, **more):
+        """Run a day on rows made with `rows.invoice`, `line` and `attempt`."""
+        return self.run(day, **files(*rows, **more))
+
     def post(self, kind, *rows):
         with events.changing(self.settings) as connection:
             return [receipt.status for receipt in events.record(connection, self.settings, kind, rows)]
@@ -64,6 +70,15 @@ class Books:
         """One field of a report, by each row's key."""
         return {row[KEYS[name]]: row[field] for row in self.report(name, day)}
 
+    def open_amounts(self, day=None):
+        return self.column("invoices", "open_amount", day)
+
+    def outcomes(self, day=None):
+        return self.column("attempts", "outcome", day)
+
+    def advice(self, customer_id="OAK", day=None):
+        return next(row for row in self.report("worklist", day) if row["customer_id"] == customer_id)
+
     def narratives(self):
         return [row["narrative"] for row in self.report("outcomes")]
 
@@ -73,4 +88,4 @@ class Books:
 
     @staticmethod
     def _day(day):
-        return date.fromisoformat(day) if isinstance(day, str) else day
+        return date.fromisoformat(in_march(day)) if isinstance(day, str | int) else day

@@ -13,6 +13,7 @@ from payecho_pipeline import stack
 from payecho_pipeline.ledger.database import connect
 from payecho_pipeline.settings import OFF, Settings
 from payecho_pipeline_tests.books import Books
+from payecho_pipeline_tests.fakes import ScriptedModel, serving
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -35,6 +36,9 @@ def _no_settings_of_the_developer(tmp_path_factory):
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     with stack.services(Settings(home=tmp_path_factory.mktemp("services"))) as running:
+        with psycopg.connect(running.database_url, autocommit=True) as connection:
+            connection.execute("alter system set fsync = off")
+            connection.execute("select pg_reload_conf()")
         yield running
 
 
@@ -45,7 +49,6 @@ def new_ledger(postgres, tmp_path_factory):
     def database(name, template="template0"):
         with psycopg.connect(postgres.database_url, autocommit=True) as connection:
             connection.execute(f"create database {name} template {template}")
-            connection.execute(f"alter database {name} set synchronous_commit = off")
         return make_url(postgres.database_url).set(database=name).render_as_string(hide_password=False)
 
     made = [postgres.model_copy(update={"database_url": database("migrated")})]
@@ -66,8 +69,11 @@ def new_ledger(postgres, tmp_path_factory):
 
 
 @pytest.fixture
-def settings(new_ledger):
-    return new_ledger()
+def settings(new_ledger, postgres):
+    made = new_ledger()
+    yield made
+    with psycopg.connect(postgres.database_url, autocommit=True) as connection:
+        connection.execute(f"drop database if exists {make_url(made.database_url).database} with (force)")
 
 
 @pytest.fixture
@@ -89,3 +95,19 @@ def services(postgres):
 @pytest.fixture
 def live_books(new_ledger, services):
     return Books(new_ledger(**services))
+
+
+@pytest.fixture
+def model(books):
+    """A scripted model behind the `books` ledger."""
+    scripted = ScriptedModel()
+    with serving(scripted) as url:
+        books.configure(ollama_url=url)
+        yield scripted
+
+
+@pytest.fixture
+def corpus():
+    if not (folder := os.environ.get("PAYECHO_TEST_CORPUS")):
+        pytest.skip("PAYECHO_TEST_CORPUS does not name the folder of public sample files.")
+    return Path(folder)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from psycopg.types.json import Jsonb
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from payecho_pipeline.advice.routing import Route
 from payecho_pipeline.errors import NotFound
 from payecho_pipeline.ledger.customers import find_customer
-from payecho_pipeline.ledger.database import connect, sql
+from payecho_pipeline.ledger.database import Row, connect, sql
 from payecho_pipeline.memory.conversations import finish_idle, remember_conversations
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.spreadsheet import plain
@@ -24,7 +24,7 @@ class Turn(NamedTuple):
     conversation_id: int
     customer_id: str
     with_a_person: bool  # It was escalated before this turn, and is still open.
-    earlier: Sequence[Row[Any]]  # The customer's last turns, oldest first, whichever conversation they were in.
+    earlier: Sequence[Row]  # The customer's last turns, oldest first, whichever conversation they were in.
 
 
 def begin_turn(settings: Settings, customer_id: str, message: str, route: Route) -> Turn:

@@ -110,3 +110,4 @@ class Unplaced(NamedTuple):
     held_amount: Decimal
     held_currency: str
     warns: bool
+    returned: bool = False

@@ -54,7 +54,7 @@ def read_accounts(connection: Connection, ids: Sequence[str], day: date, zone: Z
         connection,
         """
         select l.customer_id, t.id, t.line_key, t.transaction_id, t.booked_on, t.amount, t.currency, t.original_amount,
-            t.original_currency, t.import_id, t.line, l.payer_id, l.likely, c.strong, c.weak, cast(c.claimants as text[]),
+            t.original_currency, t.import_id, t.line, l.payer_id, l.likely, c.strong, c.weak, c.claimants,
             c.exact, c.iban_key, c.name_key, r.receipt_id, d.kind, d.parts,
             c.strong <> '{}' and l.customer_id <> all(c.claimants) and exists (
                 select from allocations a where a.bank_transaction_id = t.id and a.customer_id = any(c.claimants))

@@ -9,12 +9,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from payecho_pipeline.ledger.account import worth
-from payecho_pipeline.ledger.database import copy_rows, refresh_statistics, sql
+from payecho_pipeline.ledger.database import Row, copy_rows, refresh_statistics, sql
 from payecho_pipeline.ledger.names import name_key, resembles
 from payecho_pipeline.ledger.references import Name, Named, Phrase, invoices_named, names_of, phrases_of
 from payecho_pipeline.progress import in_batches
@@ -144,7 +144,7 @@ def _read(connection: Connection, ids: Sequence[int], day: date, rules: Rules) -
             yield clue
 
 
-def _decided(connection: Connection, line: Row[Any]) -> tuple[list[Named], bool, list[Phrase]]:
+def _decided(connection: Connection, line: Row) -> tuple[list[Named], bool, list[Phrase]]:
     """A person's match holds while its invoices can be paid and its parts are the receipt."""
     numbers = [number for number, _ in line.parts]
     found = sql(connection, f"{_BEARERS} where i.invoice_number = any(:numbers)", numbers=numbers)
@@ -155,7 +155,7 @@ def _decided(connection: Connection, line: Row[Any]) -> tuple[list[Named], bool,
 
 
 def _clue(
-    line: Row[Any],
+    line: Row,
     hashes: list[int],
     named: list[Named],
     exact: bool | None,
@@ -184,7 +184,7 @@ def _clue(
     return Clue(line.id, line.booked_on, hashes, ids[0], ids[1], claimants, exact, iban, name, teaches, certain, alike)
 
 
-def _weak_claim(line: Row[Any], weak: list[Named]) -> list[Named]:
+def _weak_claim(line: Row, weak: list[Named]) -> list[Named]:
     """Weak names can speak for one customer only: the only one named, or the only one whose amount agrees."""
     groups: dict[str, list[Named]] = defaultdict(list)
     for invoice in weak:
@@ -193,7 +193,7 @@ def _weak_claim(line: Row[Any], weak: list[Named]) -> list[Named]:
     return claims[0] if len(claims) == 1 else []
 
 
-def _adds_up(line: Row[Any], invoices: list[Named], *, or_balance: bool) -> bool:
+def _adds_up(line: Row, invoices: list[Named], *, or_balance: bool) -> bool:
     if len({invoice.currency for invoice in invoices}) != 1:
         return False
     size = worth(line, invoices[0].currency)

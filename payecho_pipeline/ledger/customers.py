@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import date
-from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from payecho_pipeline.errors import NotFound, PayEchoError
-from payecho_pipeline.ledger.database import refresh_statistics, sql, stage
+from payecho_pipeline.ledger.database import Row, refresh_statistics, sql, stage
 from payecho_pipeline.ledger.names import name_key, payer_key
 from payecho_pipeline.ledger.records import Customer
 from payecho_pipeline.ledger.versions import merge_staged
@@ -17,7 +16,7 @@ COLUMNS = (*Customer._fields, "name_key", "payer_key")
 Mention = tuple[str | None, str | None]  # A customer as an invoice gives them: id and name.
 
 
-def find_customer(connection: Connection, customer_id: str) -> Row[Any]:
+def find_customer(connection: Connection, customer_id: str) -> Row:
     """The customer's profile. The id of one who was merged leads to the one who took them over."""
     found = sql(
         connection,

@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Any, cast
 
 import psycopg
+import sqlalchemy
 from sqlalchemy import Connection, CursorResult, Engine, create_engine, event, make_url, text
 
 from payecho_pipeline.errors import PayEchoError
 from payecho_pipeline.settings import Settings
+
+Row = sqlalchemy.Row[*tuple[Any, ...]]
 
 SCHEMA = "payecho"
 HEAD = "0001"
@@ -19,7 +22,7 @@ _WRITE_LOCK = _MIGRATION_LOCK + 1
 _LARGE = 2_000
 
 
-def sql(connection: Connection, statement: str, /, **parameters: Any) -> CursorResult[Any]:
+def sql(connection: Connection, statement: str, /, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
     return connection.execute(text(statement), parameters)
 
 

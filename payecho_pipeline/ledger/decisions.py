@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from payecho_pipeline.errors import NotFound, PayEchoError
 from payecho_pipeline.ledger.account import ZERO, worth
 from payecho_pipeline.ledger.clues import payer_keys
-from payecho_pipeline.ledger.database import sql
+from payecho_pipeline.ledger.database import Row, sql
 
 
 class Signature(NamedTuple):
@@ -18,7 +18,7 @@ class Signature(NamedTuple):
     note: str | None = None
 
 
-def find_receipt(connection: Connection, wanted: str) -> Row[Any]:
+def find_receipt(connection: Connection, wanted: str) -> Row:
     """A bank line, by the `receipt` or the `transaction_id` that the reports give."""
     found = sql(connection, "select * from bank_transactions where line_key = :key", key=wanted).all()
     found = found or sql(connection, "select * from bank_transactions where transaction_id = :id", id=wanted).all()
@@ -106,7 +106,7 @@ def ignore_payer(connection: Connection, payer: str, by: Signature, *, ignore: b
     return lines
 
 
-def _decide_line(connection: Connection, kind: str, line: Row[Any], by: Signature, parts: Any = None) -> None:
+def _decide_line(connection: Connection, kind: str, line: Row, by: Signature, parts: Any = None) -> None:
     _record(connection, kind, line.line_key, by, parts and json.dumps(parts))
     sql(connection, "insert into changes values ('bank_transactions', :id)", id=line.id)
 

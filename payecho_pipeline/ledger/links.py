@@ -4,9 +4,9 @@ from collections import defaultdict
 from datetime import date
 from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
-from payecho_pipeline.ledger.database import copy_rows, refresh_statistics, sql
+from payecho_pipeline.ledger.database import Row, copy_rows, refresh_statistics, sql
 
 _BLIND_REVERSAL_DAYS = 60
 
@@ -82,7 +82,7 @@ def _refresh_reversals(connection: Connection) -> None:
         order by t.booked_on, t.amount desc, t.transaction_id, t.line_key
         """,
     ).all()
-    receipts: dict[tuple[Any, ...], list[Row[Any]]] = defaultdict(list)
+    receipts: dict[tuple[Any, ...], list[Row]] = defaultdict(list)
     pairs = []
     for line in lines:
         earlier = receipts[abs(line.amount), line.currency]
@@ -97,7 +97,7 @@ def _refresh_reversals(connection: Connection) -> None:
     sql(connection, "insert into stale_lines select unnest(cast(:ids as bigint[])) on conflict do nothing", ids=debits)
 
 
-def _kinship(debit: Row[Any], receipt: Row[Any]) -> tuple[bool | date, ...] | None:
+def _kinship(debit: Row, receipt: Row) -> tuple[bool | date, ...] | None:
     """How well a receipt fits a reversal; None where something contradicts it."""
     agreement = [
         None if not ours or not theirs else ours == theirs

@@ -36,7 +36,7 @@ def match(account: Account, rules: Rules) -> tuple[Cashbook, list[Unplaced]]:
             steps.append(((line.booked_on, turn, line.transaction_id, line.line_key), partial(place, line)))
     for _, step in sorted(steps, key=lambda step: step[0]):
         step()
-    return book, [held for held in matcher.unplaced if not book.of_line[held.bank_transaction_id]]
+    return book, list(matcher.unplaced.values())
 
 
 def only_set(amounts: Sequence[Decimal], total: Decimal, most_sums: int) -> list[int] | None:
@@ -67,7 +67,7 @@ class _Matcher:
     def __init__(self, account: Account, rules: Rules) -> None:
         self.customer_id, self.rules = account.customer_id, rules
         self.book = Cashbook(account, rules)
-        self.unplaced: list[Unplaced] = []
+        self.unplaced: dict[int, Unplaced] = {}
         self._unsettled: dict[Debt, None] = {}
         self._accounted_for: dict[Debt, int] = {}
         self._returnable: dict[tuple[Decimal, str], list[BankLine]] = defaultdict(list)
@@ -99,20 +99,20 @@ class _Matcher:
             self._hold_back(line, strong or named or (weak if ours else []))
 
     def place_debit(self, debit: BankLine) -> None:
-        if debit.decision:
+        if debit.decision or (debit.taken_elsewhere and not debit.reverses):
             return
         receipts = self._returnable[-debit.amount, debit.currency]
         returned = next((receipt for receipt in reversed(receipts) if self._undoes(debit, receipt)), None)
         if returned:
             receipts.remove(returned)
-            if not self.book.of_line[returned.id] and not returned.taken_elsewhere:
-                self.book.book(returned, None, "counted", "returned", returned.amount, returned.currency)
+            if held := self.unplaced.get(returned.id):
+                self.unplaced[returned.id] = held._replace(returned=True)
             self.book.send_back(debit, returned, "reversal" if debit.reverses else "same_payer_and_invoice")
             self._accounted_for = {debt: by for debt, by in self._accounted_for.items() if by != returned.id}
             for was in self.book.of_line[returned.id]:
                 if was.invoice_id:
                     self.admit(self.book.debts[was.invoice_id])
-        elif not debit.reverses and not debit.taken_elsewhere and self.book.credit[debit.currency] >= -debit.amount:
+        elif not debit.reverses and self.book.credit[debit.currency] >= -debit.amount:
             to_them = debit.payer_id == self.customer_id if debit.payer_id else len(debit.claimants) == 1
             if to_them and (debit.payer_id or self._own(debit.strong)):
                 self.book.refund(debit)
@@ -181,11 +181,15 @@ class _Matcher:
         if held and line.original_currency and all(debt.bill.currency != currency for debt in self._unsettled):
             held, currency = worth(line, line.original_currency) or ZERO, line.original_currency
         invoices = sorted(debt.bill.id for debt in named)
-        self.unplaced.append(Unplaced(self.customer_id, line.id, invoices, held, currency, probable or bool(named)))
+        self.unplaced[line.id] = Unplaced(self.customer_id, line.id, invoices, held, currency, probable or bool(named))
 
     def _undoes(self, debit: BankLine, receipt: BankLine) -> bool:
         if debit.reverses:
             return debit.reverses == receipt.id
+        if self.customer_id not in (debit.payer_id, *debit.claimants):
+            return False
+        if len(debit.claimants) > 1 and debit.claimants != receipt.claimants:  # Each would return a receipt of its own.
+            return False
         same_iban = debit.iban_key is not None and debit.iban_key == receipt.iban_key
         same_customer = debit.payer_id is not None and debit.payer_id == receipt.payer_id
         paid = {was.invoice_id for was in self.book.of_line[receipt.id]} | {*receipt.strong, *receipt.weak}

@@ -12,8 +12,10 @@ from payecho_pipeline.settings.rules import Rules
 _TOKEN = re.compile(r"[^\W_]+")
 _RUN = re.compile(r"[0-9]+|[^\W_0-9]+")
 _CREDITOR_REFERENCE = re.compile(r"RF\d\d[0-9A-Z]{1,21}")
-_DATE_OR_AMOUNT = re.compile(
+# A date, an amount, or the digits of some other code such as PO-1001.
+_NO_INVOICE_DIGITS = re.compile(
     r"(?<![\w./-])(?:\d\d?([./-])\d\d?\1(?:\d\d){1,2}|\d{4}-\d\d-\d\d|\d+(?:[.,']\d{3})*[.,]\d\d)(?![\w/-]|[.,]\d)"
+    r"|\b(?!(?:INV|FACT|FAKT|RECH)[A-Z]*-|(?:NO|NR|REF?|RG|BILL)-)[A-Z]+-\d+"
 )
 _LONGEST = 8  # Tokens in a name: a creditor reference printed in groups of four has seven.
 _NUMBER, _REFERENCE, _DIGITS = range(3)
@@ -44,7 +46,7 @@ class Phrase(NamedTuple):
     start: int
     end: int
     name: str
-    figure: bool  # Part of a date or an amount, which is no invoice's digits.
+    figure: bool  # Part of something else, so it cannot be an invoice's digits alone.
 
 
 @lru_cache(maxsize=100_000)
@@ -71,12 +73,12 @@ def names_of(invoice_id: int, number: str, reference: str | None) -> Iterator[Na
 
 def phrases_of(text: str | None) -> list[Phrase]:
     text = (text or "").upper()
-    figures = [match.span() for match in _DATE_OR_AMOUNT.finditer(text)]
+    figures = [match.span() for match in _NO_INVOICE_DIGITS.finditer(text)]
     matches = list(_TOKEN.finditer(text))
     tokens = [match[0] for match in matches]
     phrases = []
     for start, match in enumerate(matches):
-        figure = any(first <= match.start() < last for first, last in figures)
+        figure = match[0].isdigit() and any(first <= match.start() < last for first, last in figures)
         apart = together = ""
         for end in range(start + 1, min(start + _LONGEST, len(tokens)) + 1):
             token = tokens[end - 1]

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
-from payecho_pipeline.ledger.database import sql
+from payecho_pipeline.ledger.database import Row, sql
 from payecho_pipeline.memory.outbox import want, withdraw
 from payecho_pipeline.memory.stories import Story
 from payecho_pipeline.settings import Settings
@@ -68,7 +68,7 @@ def finish_idle(connection: Connection, settings: Settings, customer_id: str | N
         remember_conversations(connection, settings, ids)
 
 
-def _story(conversation: Row[Any], settings: Settings) -> Story:
+def _story(conversation: Row, settings: Settings) -> Story:
     def day(moment: Any) -> str:
         return long_date(moment.astimezone(settings.timezone).date())
 

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
-from payecho_pipeline.ledger.database import connect, sql
+from payecho_pipeline.ledger.database import Row, connect, sql
 from payecho_pipeline.ledger.shards import EVERYONE, Shard
 from payecho_pipeline.memory.hindsight import HindsightError, Server
 from payecho_pipeline.memory.outbox import DUE, IN_DOUBT, PENDING, WHOLE_BANK
@@ -106,7 +106,7 @@ class _Worker:
     def _seconds_left(self) -> float:
         return 0 if self.result.stopped_by else self._deadline - time.monotonic()
 
-    def _claim(self, customer_id: str, limit: int) -> list[Row[Any]]:
+    def _claim(self, customer_id: str, limit: int) -> list[Row]:
         # A lock that can be taken belongs to a dead worker, whose write may still land: hence the recheck.
         return list(
             sql(
@@ -132,7 +132,7 @@ class _Worker:
             )
         )
 
-    async def _send_all(self, rows: list[Row[Any]]) -> None:
+    async def _send_all(self, rows: list[Row]) -> None:
         """Deletions, and documents that have failed before, go alone, so that none can hold up another."""
         rows.sort(key=lambda row: row.occurred_at, reverse=True)
         together = [row for row in rows if row.narrative and not row.failures]
@@ -142,7 +142,7 @@ class _Worker:
         for row in alone:
             await self._send([row])
 
-    async def _send(self, rows: list[Row[Any]]) -> bool:
+    async def _send(self, rows: list[Row]) -> bool:
         first = rows[0]
         seconds = min(self.settings.retain_timeout_seconds, self._seconds_left())
         if seconds <= 0:
@@ -178,7 +178,7 @@ class _Worker:
         self._progress.advance(len(rows))
         return True
 
-    async def _note_failure(self, rows: list[Row[Any]], error: HindsightError) -> None:
+    async def _note_failure(self, rows: list[Row], error: HindsightError) -> None:
         if error.may_have_landed:
             grace = self.settings.retain_recheck_seconds
             self._update(rows, "recheck_at = now() + :grace * interval '1 second'", grace=grace)
@@ -207,7 +207,7 @@ class _Worker:
                 pause=_backoff(rows[0].failures),
             )
 
-    def _update(self, rows: list[Row[Any]], assignments: str, **values: Any) -> None:
+    def _update(self, rows: list[Row], assignments: str, **values: Any) -> None:
         # One row a statement: holding one row's lock while waiting for another's could deadlock with a run.
         for row in rows:
             key = {"customer_id": row.customer_id, "document_id": row.document_id, "worker": self._key}
@@ -218,7 +218,7 @@ def _backoff(failures: int) -> int:
     return int(min(_FIRST_BACKOFF_SECONDS * 2 ** min(failures, 20), _LONGEST_BACKOFF_SECONDS))
 
 
-def _item(row: Row[Any]) -> dict[str, Any]:
+def _item(row: Row) -> dict[str, Any]:
     return {
         "content": row.narrative,
         "document_id": row.document_id,

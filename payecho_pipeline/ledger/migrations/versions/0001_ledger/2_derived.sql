@@ -15,7 +15,7 @@ create table transaction_clues (  -- What one bank line says, whatever the balan
     phrases integer[] not null,  -- Hashes of its text's phrases: a new invoice finds the lines that name it.
     strong bigint[] not null,
     weak bigint[] not null,
-    claimants identifier[] not null,  -- The customers whose invoices it names.
+    claimants text[] collate "C" not null,  -- The customers whose invoices it names.
     exact boolean not null,
     iban_key identifier,
     name_key identifier,
@@ -29,7 +29,7 @@ create index on transaction_clues (name_key) where name_key is not null;
 create table payer_names (  -- How each spelling on a statement compares with the customers' names.
     key identifier primary key,
     clear identifier,
-    similar_to identifier[] not null
+    similar_to text[] collate "C" not null
 );
 
 create table compared_names (  -- The customers' names and IBANs as payer_names and payers last saw them.
@@ -45,7 +45,7 @@ create table payers (  -- Whom an IBAN or a spelling identifies, and until when.
     customer_id identifier,
     since date,
     shared_on date,
-    likely identifier[] not null
+    likely text[] collate "C" not null
 );
 
 create table reversals (  -- The receipt that a debit marked as a reversal undoes.
@@ -91,6 +91,7 @@ create table unplaced_receipts (  -- What a receipt holds back from one customer
     held_amount numeric not null,
     held_currency text not null,
     warns boolean not null,
+    returned boolean not null,
     primary key (customer_id, bank_transaction_id)
 );
 

@@ -185,6 +185,7 @@ where t.id in (
         union all select bank_transaction_id from unplaced_receipts)
     and t.amount > 0
     and not exists (select from allocations where bank_transaction_id = t.id)
+    and t.id not in (select bank_transaction_id from unplaced_receipts where returned)
     and not exists (select from reversals where receipt_id = t.id)
     and t.line_key not in (select subject from latest_decisions where kind = 'dismiss')
     and not array[c.iban_key, c.name_key] && array(select subject from latest_decisions where kind = 'ignore_payer');
