@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from payecho_pipeline.cli import advice, conversations, ledger, memory, nights, preview, serve, services
+from payecho_pipeline.cli import advice, conversations, ledger, memory, nights, operations, preview, serve, services
 from payecho_pipeline.cli.output import printable
 from payecho_pipeline.errors import PayEchoError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (nights, serve, ledger, preview, advice, conversations, memory, services):
+for module in (nights, serve, ledger, preview, advice, conversations, memory, services, operations):
     app.add_typer(module.app)
 
 

@@ -5,17 +5,28 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 import psutil
 from dotenv import dotenv_values
+from filelock import FileLock, Timeout
 
 from payecho_pipeline import stack
 from payecho_pipeline.errors import PayEchoError
 from payecho_pipeline.settings import Settings
 
 _GRACE_SECONDS = 20
+
+
+@contextmanager
+def only_daemon(settings: Settings) -> Iterator[None]:
+    try:
+        held = FileLock(settings.home / "run" / "daemon").acquire(blocking=False)
+    except Timeout:
+        raise PayEchoError(f"PayEcho already runs as a service in {settings.home}. Stop that one first.") from None
+    with held:
+        yield
 
 
 def run_together(settings: Settings, modules: Mapping[str, Sequence[str]]) -> None:

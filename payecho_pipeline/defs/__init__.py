@@ -3,6 +3,7 @@
 import dagster as dg
 
 from payecho_pipeline.defs import advice, checks, jobs, ledger, memory, sensors
+from payecho_pipeline.operations.broker import require_celery
 from payecho_pipeline.settings import Settings, load_settings
 
 
@@ -13,7 +14,16 @@ def build_definitions(settings: Settings) -> dg.Definitions:
         asset_checks=checks.CHECKS,
         jobs=[jobs.nightly, jobs.retain_pending, memory.audit_memory],
         schedules=jobs.build_schedules(settings),
-        sensors=[sensors.inbox_sensor, sensors.memory_sensor],
+        sensors=[sensors.inbox_sensor, sensors.memory_sensor, sensors.alert_sensor],
         resources={"settings": dg.ResourceDefinition(lambda _: load_settings(), description="PayEcho's settings.")},
-        executor=dg.in_process_executor,
+        executor=_executor(settings),
     )
+
+
+def _executor(settings: Settings) -> dg.ExecutorDefinition:
+    if not settings.celery_broker_url:
+        return dg.in_process_executor
+    require_celery()
+    from payecho_pipeline.defs.executor import on_workers
+
+    return on_workers

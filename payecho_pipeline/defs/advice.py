@@ -7,7 +7,15 @@ import dagster as dg
 from payecho_pipeline import night
 from payecho_pipeline.advice.nightly import advise
 from payecho_pipeline.advice.worklist import publish
-from payecho_pipeline.defs.runs import NIGHTLY, SettingsParam, daily_partitions, run_day, shards, share_of_time
+from payecho_pipeline.defs.runs import (
+    ANY_MACHINE,
+    NIGHTLY,
+    SettingsParam,
+    daily_partitions,
+    run_day,
+    shards,
+    share_of_time,
+)
 from payecho_pipeline.defs.tables import describe, preview
 from payecho_pipeline.ledger.shards import Shard
 from payecho_pipeline.settings import Settings
@@ -50,7 +58,7 @@ def build_assets(settings: Settings) -> list[dg.AssetsDefinition]:
 
 
 def _recommend_op(suffix: str, shard: Shard) -> dg.OpDefinition:
-    @dg.op(name=f"recommend{suffix}", ins={"after": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing))
+    @dg.op(name=f"recommend{suffix}", ins={"after": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing), tags=ANY_MACHINE)
     def recommend(context: dg.OpExecutionContext, settings: SettingsParam) -> None:
         seconds = share_of_time(settings.advice_budget_seconds, settings, shard)
         context.add_output_metadata(asdict(advise(settings, run_day(context, settings), shard, seconds)))
@@ -68,7 +76,7 @@ def count_recommendations(context: dg.OpExecutionContext, settings: SettingsPara
 
 @dg.asset(
     deps=["recommendations", "recovery_attempts"],
-    description="One row per day, action and what the team then did, with how many paid. Counts only: no claim of cause.",
+    description="One row per day, action and what the team then did, with how many paid. It claims no cause.",
     group_name="analytics",
     kinds={"postgres"},
     freshness_policy=NIGHTLY,

@@ -1,7 +1,5 @@
 """The asset checks. Only lost or invented money stops a night; the others warn."""
 
-from datetime import UTC, datetime, timedelta
-
 import dagster as dg
 
 from payecho_pipeline.advice.policy import payments_are_stale
@@ -13,6 +11,7 @@ from payecho_pipeline.ledger.database import reading, sql
 from payecho_pipeline.ledger.integrity import money_faults
 from payecho_pipeline.ledger.records import Kind
 from payecho_pipeline.memory.outbox import PARKED_AT, backlog
+from payecho_pipeline.operations.faults import is_stuck
 
 _SHOWN = 20
 _WARN = dg.AssetCheckSeverity.WARN
@@ -33,7 +32,7 @@ def _rejected_rows(kind: Kind) -> dg.AssetChecksDefinition:
 @dg.asset_check(
     asset="allocations",
     blocking=True,
-    description="Every placed receipt is placed once and in full, and every invoice is its allocations plus what is open.",
+    description="Each placed receipt is placed once and in full. Each invoice is its allocations plus what is open.",
 )
 def money_conserved(settings: SettingsParam) -> dg.AssetCheckResult:
     with reading(settings) as connection:
@@ -52,13 +51,12 @@ def payments_fresh(context: dg.AssetCheckExecutionContext, settings: SettingsPar
 
 @dg.asset_check(asset="customer_memories", description="No memory is parked, failing, or has waited for over a day.")
 def memory_backlog(settings: SettingsParam) -> dg.AssetCheckResult:
-    query = "select customer_id, document_id, last_error from outcomes where not synced_to_memory and refusals >= :at limit :shown"
+    query = "select * from outcomes where not synced_to_memory and refusals >= :at limit :shown"
     with reading(settings) as connection:
         waiting = backlog(connection)
         parked = [dict(row) for row in sql(connection, query, at=PARKED_AT, shown=_SHOWN).mappings()]
-    overdue = waiting.oldest is not None and datetime.now(UTC) - waiting.oldest > timedelta(days=1)
     return dg.AssetCheckResult(
-        passed=not settings.uses_hindsight or not (overdue or waiting.last_error),
+        passed=not settings.uses_hindsight or not (is_stuck(waiting) or waiting.last_error),
         severity=_WARN,
         description=waiting.last_error if settings.uses_hindsight else "Hindsight is off: memories wait in Postgres.",
         metadata={

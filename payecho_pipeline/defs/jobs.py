@@ -5,6 +5,9 @@ import dagster as dg
 from payecho_pipeline.defs.memory import audit_memory
 from payecho_pipeline.settings import Settings
 
+# A night that a restart or a fault cut short starts again. Every step skips what is already done.
+_RETRIES = {"dagster/max_retries": "2", "dagster/retry_strategy": "ALL_STEPS"}
+
 nightly = dg.define_asset_job(
     "nightly", dg.AssetSelection.all(), description="From the inbox to the worklist, as of the partition's day."
 )
@@ -19,7 +22,7 @@ def build_schedules(settings: Settings) -> list[dg.ScheduleDefinition]:
     @dg.schedule(job=nightly, cron_schedule="0 5 * * *", execution_timezone=zone, default_status=running)
     def nightly_schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
         """After downtime Dagster starts the last night that it missed, which loses nothing of those before it."""
-        return dg.RunRequest(partition_key=context.scheduled_execution_time.date().isoformat())
+        return dg.RunRequest(partition_key=context.scheduled_execution_time.date().isoformat(), tags=_RETRIES)
 
     audit_schedule = dg.ScheduleDefinition(
         name="memory_audit_schedule",

@@ -5,24 +5,37 @@ from datetime import date
 import dagster as dg
 
 from payecho_pipeline.defs import build_definitions
+from payecho_pipeline.defs.history import night_failure
 from payecho_pipeline.defs.jobs import nightly
 from payecho_pipeline.defs.runs import FIRST_DAY
 from payecho_pipeline.errors import PayEchoError
-from payecho_pipeline.settings import Settings
+from payecho_pipeline.operations.alerts import send_alerts
+from payecho_pipeline.settings import Settings, load_settings
 
 # PayEcho's own log lines tell the progress; Dagster's go to its event log.
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
+def nightly_job() -> dg.JobDefinition:
+    """How a worker builds the job again."""
+    return build_definitions(load_settings()).resolve_job_def(nightly.name)
+
+
 def run_nightly(settings: Settings, day: date) -> None:
-    """Needs Dagster's variables in the environment."""
+    """Needs Dagster's variables in the environment and, with workers, the settings too."""
     if not FIRST_DAY <= day <= settings.today():
         raise PayEchoError(f"A run's day must lie between {FIRST_DAY} and today, {settings.today()}.")
-    job = build_definitions(settings).resolve_job_def(nightly.name)
+    result: dg.ExecuteInProcessResult | dg.JobExecutionResult
     with dg.DagsterInstance.get() as instance:
-        result = job.execute_in_process(
-            _QUIET, instance, day.isoformat(), raise_on_error=False, resources={"settings": settings}
-        )
+        if settings.celery_broker_url:
+            tags = {"dagster/partition": day.isoformat()}
+            result = dg.execute_job(dg.reconstructable(nightly_job), instance, _QUIET, tags)
+        else:
+            job = build_definitions(settings).resolve_job_def(nightly.name)
+            result = job.execute_in_process(
+                _QUIET, instance, day.isoformat(), raise_on_error=False, resources={"settings": settings}
+            )
+        send_alerts(settings, night_failure(instance))
     for event in result.get_step_failure_events():
         error = event.step_failure_data.error
         cause = (error.cause or error).message.strip() if error else "no cause was recorded"

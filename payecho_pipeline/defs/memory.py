@@ -5,6 +5,7 @@ from dataclasses import asdict
 import dagster as dg
 
 from payecho_pipeline.defs.runs import (
+    ANY_MACHINE,
     SettingsParam,
     is_unattended,
     partition_day,
@@ -41,7 +42,7 @@ def build_asset(settings: Settings) -> dg.AssetsDefinition:
 
 
 def _retain_op(suffix: str, shard: Shard) -> dg.OpDefinition:
-    @dg.op(name=f"retain_outcomes{suffix}", ins={"after": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing))
+    @dg.op(name=f"retain_outcomes{suffix}", ins={"after": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing), tags=ANY_MACHINE)
     def retain(context: dg.OpExecutionContext, settings: SettingsParam) -> None:
         """Drains the outbox. An outage does not fail it: the memories wait, and the backlog check says so."""
         with connect(settings).begin() as connection:

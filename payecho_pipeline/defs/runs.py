@@ -10,6 +10,7 @@ from payecho_pipeline.settings import Settings
 
 FIRST_DAY = date(2000, 1, 1)
 NIGHTLY = dg.FreshnessPolicy.time_window(fail_window=timedelta(hours=50), warn_window=timedelta(hours=26))
+ANY_MACHINE = {"payecho/machine": "any"}  # The tag of a step that needs only Postgres and the services.
 SettingsParam = dg.ResourceParam[Settings]
 StepContext = dg.AssetExecutionContext | dg.OpExecutionContext | dg.AssetCheckExecutionContext
 

@@ -5,15 +5,18 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
+from payecho_pipeline.defs.history import night_failure
 from payecho_pipeline.defs.jobs import nightly, retain_pending
 from payecho_pipeline.defs.memory import DRAIN_SECONDS
 from payecho_pipeline.defs.runs import SettingsParam
 from payecho_pipeline.intake.inbox import is_quiet, new_files
+from payecho_pipeline.intake.remote import Unreachable
 from payecho_pipeline.ledger.database import reading
 from payecho_pipeline.ledger.records import KINDS
 from payecho_pipeline.memory.conversations import any_idle
 from payecho_pipeline.memory.hindsight import is_reachable
 from payecho_pipeline.memory.outbox import anything_due
+from payecho_pipeline.operations.alerts import send_alerts
 
 _RUNNING = dg.DefaultSensorStatus.RUNNING
 _UNFINISHED = [
@@ -41,7 +44,10 @@ def memory_sensor(context: dg.SensorEvaluationContext, settings: SettingsParam) 
 @dg.sensor(job=nightly, minimum_interval_seconds=30, default_status=_RUNNING)
 def inbox_sensor(context: dg.SensorEvaluationContext, settings: SettingsParam) -> dg.RunRequest | dg.SkipReason:
     """Runs today again when a new file has stopped growing."""
-    new = [file for kind in KINDS for file in new_files(settings, kind)]
+    try:
+        new = [file for kind in KINDS for file in new_files(settings, kind)]
+    except Unreachable as error:
+        return dg.SkipReason(str(error))
     ready = [file for file in new if is_quiet(file, settings)]
     if not ready:
         return dg.SkipReason(f"{new[0].name} may still be being copied." if new else "No new file.")
@@ -50,6 +56,14 @@ def inbox_sensor(context: dg.SensorEvaluationContext, settings: SettingsParam) -
     # With the hour in the key, files whose run failed are tried again hourly, not at every tick.
     files = hashlib.sha256(repr([(file.address, file.stamp) for file in ready]).encode()).hexdigest()[:16]
     return dg.RunRequest(f"{files} {datetime.now(UTC):%Y-%m-%dT%H}", partition_key=settings.today().isoformat())
+
+
+@dg.sensor(minimum_interval_seconds=60, default_status=_RUNNING)
+def alert_sensor(context: dg.SensorEvaluationContext, settings: SettingsParam) -> dg.SkipReason:
+    """Tells the webhook once of a failed night, a stale feed or a stuck backlog."""
+    if not settings.alert_webhook_url:
+        return dg.SkipReason("PAYECHO_ALERT_WEBHOOK_URL is not set.")
+    return dg.SkipReason(f"Alerts sent: {send_alerts(settings, night_failure(context.instance))}.")
 
 
 def _is_running(context: dg.SensorEvaluationContext, job: str, longest: timedelta) -> bool:

@@ -14,7 +14,8 @@ def describe(settings: Settings, table: str, where: str = "true", **parameters: 
         columns = sql(
             connection,
             """
-            select attname, format_type(coalesce(nullif(typbasetype, 0), atttypid), null), col_description(attrelid, attnum)
+            select attname, format_type(coalesce(nullif(typbasetype, 0), atttypid), null),
+                col_description(attrelid, attnum)
             from pg_attribute join pg_type on pg_type.oid = atttypid
             where attrelid = cast(:table as regclass) and attnum > 0 and not attisdropped order by attnum
             """,

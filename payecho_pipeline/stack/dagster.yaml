@@ -7,12 +7,27 @@ storage:
 telemetry:
   enabled: false
 
-# Without a cap, a run whose process was killed stays STARTED and keeps its pool slot for ever.
+# Dagster's default launcher cannot tell that a run's process was killed. Without a cap it stays STARTED for ever.
 run_monitoring:
   enabled: true
   max_runtime_seconds: 21600
-  free_slots_after_run_end_seconds: 60
   poll_interval_seconds: 60
+
+# Only the scheduled night asks for retries.
+run_retries:
+  enabled: true
+
+# By default a tick that fails, as when Postgres restarts, loses its night.
+scheduler:
+  module: dagster._core.scheduler
+  class: DagsterDaemonScheduler
+  config:
+    max_tick_retries: 3
+
+# The default writes each step's output below the main machine's home, also on a worker, and never deletes it.
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
 
 # The sensors tick all day, and nearly always skip.
 retention:

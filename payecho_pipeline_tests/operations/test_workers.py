@@ -1,0 +1,82 @@
+"""`benchmarks/workers.py` shows the same with the real Hindsight, and compares the results."""
+
+import os
+import shutil
+from contextlib import ExitStack
+from unittest import mock
+
+import pytest
+
+from benchmarks.workers import PAYECHO, kill, started, wait_for
+from payecho_pipeline.defs import build_definitions
+from payecho_pipeline.defs.worker import shared_settings
+from payecho_pipeline.errors import PayEchoError
+from payecho_pipeline.ledger.database import connect, sql
+from payecho_pipeline.operations.broker import live_workers
+from payecho_pipeline.settings import Settings
+from payecho_pipeline_tests.operations.conftest import variables
+from payecho_pipeline_tests.operations.samples import INVOICES, free_port
+
+BLOCKED = (
+    "select from pg_stat_activity where wait_event = 'advisory' and datname = current_database() and query ~ 'advice'"
+)
+
+
+@pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not on the PATH.")
+def test_a_killed_workers_step_runs_again_here_when_no_worker_is_left(books, tmp_path):
+    books.drop("invoices", INVOICES)
+    port = free_port()
+    books.configure(celery_broker_url=f"redis://127.0.0.1:{port}")
+    shared = variables(books.settings) | {"PAYECHO_CELERY_BROKER_URL": books.settings.celery_broker_url}
+    own = {"PAYECHO_SHARDS": "2", "PAYECHO_CHANNELS": "letter", "PAYECHO_WORKER_SILENCE_SECONDS": "10"}
+    with ExitStack() as held:
+        held.enter_context(started(["redis-server", "--bind", "127.0.0.1", "--port", str(port)], tmp_path, {}))
+        home = tmp_path / "worker"
+        worker = held.enter_context(started([*PAYECHO, "worker"], home, shared | {"PAYECHO_HOME": str(home)}))
+        wait_for(lambda: live_workers(books.settings, 1), 120)
+        with connect(books.settings).begin() as holder:
+            sql(holder, "select pg_advisory_xact_lock(hashtext('payecho advice'), 738946)")  # 2024-03-01
+            run = held.enter_context(started([*PAYECHO, "run", "--as-of", "2024-03-01"], tmp_path, shared | own))
+            wait_for(lambda: books.query(BLOCKED) or run.poll() is not None, 300)
+            kill(worker)
+        assert run.wait() == 0
+
+    assert books.query("select customer_id, channel from recommendations") == [("C1", "letter")]
+    assert (books.settings.home / "reports" / "worklist-2024-03-01.csv").exists()
+    events = "select step_key from payecho_dagster.event_logs where "
+    on_worker = {step for (step,) in books.query(f"{events} event ~ 'payecho-\\d+@'")}
+    assert {step.partition(".")[2].rstrip("_01") for step in on_worker} == {"retain_outcomes", "recommend"}
+    begun = [step for (step,) in books.query(f"{events} dagster_event_type = 'STEP_START'")]
+    assert len(begun) == len(set(begun)) + 1
+
+
+def test_a_worker_takes_the_runs_rules_and_keeps_its_own_ollama(settings):
+    main = Settings(
+        shards=4,
+        company="007",
+        timezone="Europe/Berlin",
+        channels=["sms", "letter"],
+        rules={"fee_amount": "1.50"},
+        exchange_rates={"EUR": "1.1"},
+        ollama_url="http://main",
+        api_token="s3cret",
+    )
+    with mock.patch.dict(
+        os.environ, {"PAYECHO_OLLAMA_URL": "http://own", "PAYECHO_SHARDS": "1"} | shared_settings(main)
+    ):
+        assert Settings().model_dump() == main.model_dump() | {"ollama_url": "http://own", "api_token": None}
+
+
+def test_a_worker_refuses_to_start_a_hindsight_of_its_own(settings, payecho):
+    with pytest.raises(PayEchoError, match="PAYECHO_HINDSIGHT_URL"):
+        payecho(settings, "worker", PAYECHO_CELERY_BROKER_URL="redis://127.0.0.1", PAYECHO_HINDSIGHT_URL="")
+
+
+def test_sources_and_a_remote_inbox_are_upstream_in_the_lineage_without_their_secrets():
+    source = {"name": "erp", "kind": "invoices", "url": "postgresql://me:s3cret@erp/erp", "query": "select 's3cret'"}
+    definitions = build_definitions(Settings(sources=[source], inbox_url="sftp://me:s3cret@files/inbox"))
+    specs = {spec.key.to_user_string(): spec for spec in definitions.resolve_all_asset_specs()}
+    upstream = {dep.asset_key.to_user_string() for dep in specs["invoices"].deps}
+    assert upstream == {"customers", "inbox/invoices", "source/erp"}
+    assert specs["inbox/invoices"].kinds == {"sftp"}
+    assert "s3cret" not in repr(specs)
