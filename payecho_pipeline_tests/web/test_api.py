@@ -6,6 +6,7 @@ import pytest
 
 from payecho_pipeline.advice.replies import MAX_MESSAGE
 from payecho_pipeline.memory.retain import drain
+from payecho_pipeline.settings import OFF
 from payecho_pipeline_tests.web.site import ago, bearer, invoice, open_company, program, serving
 
 JSON = {"Content-Type": "application/json"}
@@ -154,6 +155,7 @@ def test_a_thousand_shuffled_concurrent_deliveries_of_a_hundred_events_count_onc
 
 @pytest.mark.services
 def test_a_payment_event_is_recalled_for_its_customer_alone(live_books):
+    live_books.configure(ollama_url=OFF)
     api = program(open_company(live_books).settings)
     api.post("/events/bank", json=[{"booked_on": ago(0), "amount": "250.00", "description": "INV-3"}])
     drain(live_books.settings)

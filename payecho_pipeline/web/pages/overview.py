@@ -1,6 +1,9 @@
 """The overview: what is owed, what works, and whether the figures can be trusted today."""
 
+import time
+
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import Connection
 
 from payecho_pipeline.advice.policy import payments_are_stale
 from payecho_pipeline.advice.worklist import read_worklist
@@ -8,13 +11,14 @@ from payecho_pipeline.ledger.clock import read_clock
 from payecho_pipeline.ledger.database import reading, sql
 from payecho_pipeline.ledger.records import KINDS
 from payecho_pipeline.ledger.review import count_in_review
-from payecho_pipeline.memory.outbox import backlog
+from payecho_pipeline.memory.outbox import Backlog, backlog
 from payecho_pipeline.web.inputs import Configured
 from payecho_pipeline.web.rendering import page
 from payecho_pipeline.web.totals import AGES, read_totals
 
 router = APIRouter()
 
+_LONG_BACKLOG, _RECOUNT_SECONDS = 50_000, 60
 _FEEDS = """
     select kind, m.name, m.origin, m.loaded_at from unnest(cast(:kinds as text[])) k (kind) left join lateral (
         select name, origin, loaded_at from imports where kind = k.kind and state = 'loaded' order by id desc limit 1
@@ -54,6 +58,16 @@ def show(request: Request, settings: Configured, currency: str = "") -> Response
             feeds=sql(connection, _FEEDS, kinds=list(KINDS)).all(),
             clock=clock,
             stale=payments_are_stale(clock.money_day(day), day, settings),
-            backlog=backlog(connection),
+            backlog=_backlog(request, connection),
             advice=sql(connection, _ADVICE, day=clock.run_on).one(),
         )
+
+
+def _backlog(request: Request, connection: Connection) -> Backlog:
+    """Counting a long one takes more time than the rest of the page, and a minute hardly changes it."""
+    counted: Backlog | None
+    counted, counted_at = getattr(request.app.state, "backlog", (None, 0))
+    if counted is None or counted.pending < _LONG_BACKLOG or time.monotonic() - counted_at > _RECOUNT_SECONDS:
+        counted = backlog(connection)
+        request.app.state.backlog = counted, time.monotonic()
+    return counted
