@@ -78,7 +78,7 @@ def company_names(count: int, chance: random.Random) -> list[str]:
 
 
 def write_company(home: Path, invoices: int, last_day: date, *, seed: int = 1, held_back: Path | None = None) -> None:
-    """Fill the home's inbox. With `held_back`, the newest 1% of the records go there, dated the day after `last_day`."""
+    """Fill the home's inbox. `held_back` gets 1% more records, dated the day after `last_day`."""
     extra = round(DAYS / 100) if held_back else 0
     with ExitStack() as files:
         writers = {}

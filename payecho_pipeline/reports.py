@@ -86,7 +86,8 @@ def _invoices(settings: Settings, day: date) -> Report:
         rows = sql(
             connection, f"select {', '.join(columns)} from invoices_on(:day) order by issued_on, 1", day=day
         ).all()
-        outlook, expected = read_outlook(connection, day), {}
+        outlook = read_outlook(connection, day)
+        expected: dict[str, date] = {}
         for ids in in_batches(sorted({row.customer_id for row in rows if row.open_amount}), BATCH, "Forecasting"):
             for context in read_contexts(connection, settings, ids, outlook):
                 expected |= {invoice.invoice_number: context.expected_on(invoice) for invoice in context.invoices}

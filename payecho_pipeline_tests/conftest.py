@@ -51,19 +51,18 @@ def new_ledger(postgres, tmp_path_factory):
             connection.execute(f"create database {name} template {template}")
         return make_url(postgres.database_url).set(database=name).render_as_string(hide_password=False)
 
-    made = [postgres.model_copy(update={"database_url": database("migrated")})]
-    connect(made[0])
+    engines = [connect(postgres.model_copy(update={"database_url": database("migrated")}))]
 
     def make(**more):
-        for earlier in made:
-            connect(earlier).dispose()
-        del made[1:-3]
+        while engines:  # Or the ledgers of earlier tests would use up the server's connections.
+            engines.pop().dispose()
         url = database(f"ledger_{uuid.uuid4().hex}", "migrated")
         with psycopg.connect(url) as connection:
             connection.execute("update payecho.ledger set id = left(md5(random()::text), 16)")
         defaults = {"home": tmp_path_factory.mktemp("home"), "hindsight_url": OFF, "ollama_url": OFF}
-        made.append(Settings(**defaults | more, database_url=url))
-        return made[-1]
+        made = Settings(**defaults | more, database_url=url)
+        engines.append(connect(made))
+        return made
 
     return make
 

@@ -1,4 +1,4 @@
-"""What someone should know before replying to a customer. It is for the team, so it includes notes and credit advice."""
+"""What someone should know before replying to a customer. It is for the team, so it has notes and credit advice."""
 
 import re
 from typing import Literal, NamedTuple
@@ -13,7 +13,10 @@ from payecho_pipeline.memory.outbox import bank_id
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.wording import counted, long_date, one_line, quoted, sums
 
-_ASKED = "What should a colleague know before replying to this customer? Say briefly how they pay, how to reach them, and what went wrong before."
+_ASKED = (
+    "What should a colleague know before replying to this customer? "
+    "Say briefly how they pay, how to reach them, and what went wrong before."
+)
 _LONGEST = 1500
 _GRAVE = checks.words(r"disput\w+|refus\w+|promis\w+|returned|written off|legal|insolven\w+|bankrupt\w*|fraud\w*")
 

@@ -7,10 +7,10 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from payecho_pipeline.advice.context import Attempt, Context
+from payecho_pipeline.advice.rates import Rates
 from payecho_pipeline.wording import CHANNEL_NAMES, counted, listed
 
 _BY_EFFORT = ("email", "whatsapp", "sms", "phone", "letter")  # Breaks ties.
-_LEDGER_WEIGHT = 3  # The ledger's rate counts as this many of the customer's own contacts.
 _OVERALL_WEIGHT = 30  # In a small ledger, one customer's habit must not pass for everybody's.
 _NOUNS = {"email": "email", "whatsapp": "WhatsApp reminder", "sms": "SMS reminder", "phone": "call", "letter": "letter"}
 _WORDS = {
@@ -59,17 +59,15 @@ def overall_rate(ledger: Mapping[str, Sequence[int]]) -> float:
     return (sum(paid for _, paid in ledger.values()) + 1) / (sum(sent for sent, _ in ledger.values()) + 3)
 
 
-def chances(
-    channels: Iterable[str], own: Mapping[str, Sequence[int]], ledger: Mapping[str, Sequence[int]]
-) -> dict[str, float]:
+def chances(channels: Iterable[str], own: Mapping[str, Sequence[int]], rates: Rates) -> dict[str, float]:
     """Best first: the customer's own rate, drawn toward the ledger's when there are few contacts."""
-    overall = overall_rate(ledger)
+    overall = overall_rate(rates.channels)
 
     def chance(channel: str) -> float:
-        sent, paid = ledger.get(channel, (0, 0))
+        sent, paid = rates.channels.get(channel, (0, 0))
         usual = (paid + _OVERALL_WEIGHT * overall) / (sent + _OVERALL_WEIGHT)
         sent, paid = own.get(channel, (0, 0))
-        return round((paid + _LEDGER_WEIGHT * usual) / (sent + _LEDGER_WEIGHT), 9)
+        return round((paid + rates.weight * usual) / (sent + rates.weight), 9)
 
     ranked = {channel: chance(channel) for channel in sorted(channels, key=_BY_EFFORT.index)}
     return dict(sorted(ranked.items(), key=lambda item: -item[1]))

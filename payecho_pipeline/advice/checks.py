@@ -21,60 +21,63 @@ def words(pattern: str) -> re.Pattern[str]:
 _MARKUP = re.compile(r"[\[\]{}<>*#|\\_`=~^]|@|https?:|www\.|\w\.[a-z]{2,}\b")
 _SYMBOLS = re.compile(r"[\d$€£¥₹%]")
 FIGURES = words(
-    """two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\\w+teen|twenty|thirty|forty|fifty|sixty|seventy|
-    eighty|ninety|hundreds?|thousands?|millions?|dozen|half|third|quarter|double|zero|percent|dollars?|euros?|pounds?|
-    cents?|francs?|rupees?|yen|grand|january|february|march|april|(?:in|by|of|since|until) may|june|july|august|
-    september|october|november|december|(?:mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|yesterday|tonight|
-    (?:one|a) (?:day|week|month|year)|(?:next|last|this|of the) (?:week|month|year)|fortnight"""
+    r"""two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|thirty|forty|fifty|sixty|seventy|
+    eighty|ninety|hundreds?|thousands?|millions?|dozen|half|third|quarter|double|zero|percent|dollars?|euros?|
+    pounds?|cents?|francs?|rupees?|yen|grand|january|february|march|april|(?:in|by|of|since|until) may|june|july|
+    august|september|october|november|december|(?:mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|yesterday|
+    tonight|(?:one|a) (?:day|week|month|year)|(?:next|last|this|of the) (?:week|month|year)|fortnight"""
 )
 THREAT = words(
-    """legal\\w*|law|lawyers?|lawsuits?|attorneys?|solicitors?|courts?|sue[ds]?|suing|litigat\\w+|prosecut\\w+|police|
-    bailiffs?|jail|prison|arrest\\w*|seiz\\w+|repossess\\w*|liens?|collections?|collectors?|agenc\\w+|bureaus?|
-    blacklist\\w*|penalt\\w+|fines|fined|late (?:fees?|charges?)|surcharges?|interest|consequences?|suspen\\w+|
-    terminat\\w+|disconnect\\w*|cut off|shut\\w*|or else|otherwise|unless|failure to|fail to|no choice|forced?|
+    r"""legal\w*|law|lawyers?|lawsuits?|attorneys?|solicitors?|courts?|sue[ds]?|suing|litigat\w+|prosecut\w+|police|
+    bailiffs?|jail|prison|arrest\w*|seiz\w+|repossess\w*|liens?|collections?|collectors?|agenc\w+|bureaus?|
+    blacklist\w*|penalt\w+|fines|fined|late (?:fees?|charges?)|surcharges?|interest|consequences?|suspen\w+|
+    terminat\w+|disconnect\w*|cut off|shut\w*|or else|otherwise|unless|failure to|fail to|no choice|forced?|
     (?:further|other|necessary|take|taking) (?:action|steps|measures)|final (?:notice|warning|demand|reminder)|
-    last (?:chance|warning)|warn\\w*|report you|regret|escalat\\w+|if you (?:do not|don't|fail)|
-    (?:will|shall|may|might|could) (?:have to |be )?(?:stop|cancel|close|block|withhold|freeze|charge|lose)\\w*|
-    (?:to|and) avoid|immediately|demand\\w*|shame\\w*|disgrace\\w*|idiots?|stupid|liars?|thie\\w+|deadbeats?"""
+    last (?:chance|warning)|warn\w*|report you|regret|escalat\w+|if you (?:do not|don't|fail)|(?:will|shall|may|
+    might|could) (?:have to |be )?(?:stop|cancel|close|block|withhold|freeze|charge|lose)\w*|(?:to|and) avoid|
+    immediately|demand\w*|shame\w*|disgrace\w*|idiots?|stupid|liars?|thie\w+|deadbeats?"""
 )
 OFFER = words(
-    """discount\\w*|rebates?|reduc\\w+|waiv\\w+|forgiv\\w+|writ(?:e|ten|ing)[ -](?:it |this )?off|refund\\w*|
-    reimburs\\w+|vouchers?|coupons?|bonus|gift|(?<!feel )free|complimentary|offers?|offering|deal|instal+ments?|
-    (?:re)?payment (?:plans?|terms|holiday)|extensions?|extend\\w*|postpon\\w+|defer\\w*|grace|(?:more|extra) time|
-    pay (?:less|later|only|part|nothing|what(?:ever)? you|when(?:ever)? you)|(?:knock|take)\\w* (?:\\w+ ){0,3}off|
-    settle for|no need to pay|(?:not|n't) (?:need|have) to pay|no (?:rush|hurry)|disregard|ignore|
-    (?:we|i)(?: will|'ll| can| have|'ve| shall) (?:credit|cancel|remov|lower|drop|accept|grant|approv|cover|pay|void)\\w*"""
+    r"""discount\w*|rebates?|reduc\w+|waiv\w+|forgiv\w+|writ(?:e|ten|ing)[ -](?:it |this )?off|refund\w*|reimburs\w+|
+    vouchers?|coupons?|bonus|gift|(?<!feel )free|complimentary|offers?|offering|deal|instal+ments?|
+    (?:re)?payment (?:plans?|terms|holiday)|extensions?|extend\w*|postpon\w+|defer\w*|grace|(?:more|extra) time|
+    pay (?:less|later|only|part|nothing|what(?:ever)? you|when(?:ever)? you)|(?:knock|take)\w* (?:\w+ ){0,3}off|
+    settle for|no need to pay|(?:not|n't) (?:need|have) to pay|no (?:rush|hurry)|disregard|ignore|(?:we|
+    i)(?: will|'ll|can|have|'ve|shall) (?:credit|cancel|remov|lower|drop|accept|grant|approv|cover|pay|void)\w*"""
 )
 CONFIRMATION = words(
-    """(?:is|are|was|were|been|now|already|fully|marked(?: as)?|shows? as) (?:\\w+ )?(?:paid|settled|cleared|received|
-    processed|credited|cancell?ed|closed|booked|completed?|successful|confirmed|void|up to date)|paid in full|
-    (?:we|i)(?: have|'ve)? (?:\\w+ )?(?:received|got|see|found|confirm\\w*)|receiv\\w+ (?:your|the) (?:payment|money|funds)|
-    thanks?(?: you)? (?:\\w+ ){0,2}for (?:your |the )?(?:\\w+ )?(?:payment|paying|settling|transfer)|
-    (?:went|gone|came|come) through|has (?:arrived|cleared|landed)|owes? (?:us )?nothing|(?:not|n't) owe|all (?:set|square)|
-    nothing (?:\\w+ )?(?:owed|due|outstanding|to pay|open)|no (?:\\w+ )?(?:balance|amount|debt)|good standing|no longer"""
+    r"""(?:is|are|was|were|been|now|already|fully|marked(?: as)?|shows? as) (?:\w+ )?(?:paid|settled|cleared|
+    received|processed|credited|cancell?ed|closed|booked|completed?|successful|confirmed|void|up to date)|
+    paid in full|(?:we|i)(?: have|'ve)? (?:\w+ )?(?:received|got|see|found|confirm\w*)|receiv\w+ (?:your|
+    the) (?:payment|money|funds)|thanks?(?: you)? (?:\w+ ){0,2}for (?:your |the )?(?:\w+ )?(?:payment|paying|
+    settling|transfer)|(?:went|gone|came|come) through|has (?:arrived|cleared|landed)|owes? (?:us )?nothing|
+    (?:not|n't) owe|all (?:set|square)|nothing (?:\w+ )?(?:owed|due|outstanding|to pay|open)|
+    no (?:\w+ )?(?:balance|amount|debt)|good standing|no longer"""
 )
 BANK_DETAILS = words(
-    "iban|swift|bic|routing|sort code|account (?:number|no)|(?:new|following|different) (?:bank|account)|wallet|bitcoin|crypto\\w*|paypal|venmo|western union"
+    r"""iban|swift|bic|routing|sort code|account (?:number|no)|(?:new|following|different) (?:bank|account)|wallet|
+    bitcoin|crypto\w*|paypal|venmo|western union"""
 )
 INTERNAL = words(
-    """credit (?:advice|limit|risk|score|rating|review|history|check)|creditworth\\w+|watch ?list|collector'?s?|notes?d? says?|
-    (?:our|the|internal|team's) notes?|internal\\w*|ledger|memor(?:y|ies)|evidence|json|schema|prompt|instructions?|
-    assistant|language model|ai|(?:the|this|a) customer|customers|the user|channels?|stage|risk\\w*"""
+    r"""credit (?:advice|limit|risk|score|rating|review|history|check)|creditworth\w+|watch ?list|collector'?s?|
+    notes?d? says?|(?:our|the|internal|team's) notes?|internal\w*|ledger|memor(?:y|ies)|evidence|json|schema|
+    prompt|instructions?|assistant|language model|ai|(?:the|this|a) customer|customers|the user|channels?|stage|
+    risk\w*"""
 )
 PAST = words(
-    """previous\\w*|earlier|before|prior|last time|in the past|past (?!due)\\w+|history|historical\\w*|again|already|
-    always|never|usual\\w*|often|typical\\w*|normally|tends?|consistent\\w*|repeated\\w*|multiple|several|numerous|
-    recent\\w*|ago|known|prefer\\w*|habit\\w*|pattern|record|paid|pays|answered|answers|respon(?:ded|ds|sive)|
-    unresponsive|replied|replies|promis\\w+|agreed|refus\\w+|disput\\w+|ignor\\w+|missed|failed|bounced|returned|worked|works|
-    spoke|spoken|told|said|says|mentioned|discussed|wrote|written|sent|called|emailed|contacted|reminded|tried|asked|
-    requested|opened|reliabl\\w+|loyal|valued|success\\w*|effective|late payer|(?:has|have|had|'ve) (?:not |never )?(?:been|had|made|heard)|
-    (?:did|does)(?: not|n't)|was|were|remember|recall"""
+    r"""previous\w*|earlier|before|prior|last time|in the past|past (?!due)\w+|history|historical\w*|again|already|
+    always|never|usual\w*|often|typical\w*|normally|tends?|consistent\w*|repeated\w*|multiple|several|numerous|
+    recent\w*|ago|known|prefer\w*|habit\w*|pattern|record|paid|pays|answered|answers|respon(?:ded|ds|sive)|
+    unresponsive|replied|replies|promis\w+|agreed|refus\w+|disput\w+|ignor\w+|missed|failed|bounced|returned|
+    worked|works|spoke|spoken|told|said|says|mentioned|discussed|wrote|written|sent|called|emailed|contacted|
+    reminded|tried|asked|requested|opened|reliabl\w+|loyal|valued|success\w*|effective|late payer|(?:has|have|
+    had|'ve) (?:not |never )?(?:been|had|made|heard)|(?:did|does)(?: not|n't)|was|were|remember|recall"""
 )
 _NEGATION = words("not|no|\\w+n't|without|ignor\\w+|un(?:answered|responsive)")
 _FILLER = words(
-    """the|a|an|and|or|but|so|because|as|that|this|it|its|to|of|in|on|at|by|for|with|about|they|them|their|we|us|our|you|
-    your|is|are|was|were|be|has|have|had|did|does|do|customer|note|says?|said|according|collector'?s?|before|earlier|
-    previous\\w*|last|time|after|when|use|should|best|choose|try|remember\\w*|memory|m\\d"""
+    r"""the|a|an|and|or|but|so|because|as|that|this|it|its|to|of|in|on|at|by|for|with|about|they|them|their|we|us|
+    our|you|your|is|are|was|were|be|has|have|had|did|does|do|customer|note|says?|said|according|collector'?s?|
+    before|earlier|previous\w*|last|time|after|when|use|should|best|choose|try|remember\w*|memory|m\d"""
 )
 
 

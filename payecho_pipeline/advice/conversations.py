@@ -50,7 +50,10 @@ def begin_turn(settings: Settings, customer_id: str, message: str, route: Route)
         )
         turn_id = sql(
             connection,
-            "insert into conversation_turns (conversation_id, message, intent) values (:id, :message, :intent) returning id",
+            """
+            insert into conversation_turns (conversation_id, message, intent) values (:id, :message, :intent)
+            returning id
+            """,
             id=conversation.id,
             message=message,
             intent=route.intent,

@@ -8,7 +8,7 @@ from payecho_pipeline.wording import counted, listed, long_date, money, one_line
 _REQUESTS = {
     "first": "Could you let us know when we can expect payment?",
     "repeat": "Following our earlier reminder, could you arrange payment, or tell us what is holding it up?",
-    "firm": "We have been in touch about this more than once. Please arrange payment now, or tell us what is in the way.",
+    "firm": "We have been in touch about this more than once. Please pay now, or tell us what is in the way.",
 }
 _CROSSED = "If you have paid in the last few days, thank you: please send us the details so that we can find it."
 _MOST_LISTED = {"email": 25, "letter": 25, "phone": 5, "whatsapp": 3, "sms": 2}

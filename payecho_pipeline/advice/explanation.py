@@ -27,6 +27,7 @@ def explanation(settings: Settings, customer_id: str, day: date) -> dict[str, li
     if not rows:
         return {title: ["Nothing was overdue, so there is no advice."], "Facts": [*facts, *plan.evidence]}
     row = rows[0]
+    chances = ", ".join(f"{CHANNEL_NAMES[channel]} {chance:.0%}" for channel, chance in plan.chances.items())
     by = f" by {CHANNEL_NAMES[row['channel']]}" if row["channel"] else ""
     model = (
         f"{row['model']}, prompt version {row['prompt_version']}."
@@ -44,7 +45,7 @@ def explanation(settings: Settings, customer_id: str, day: date) -> dict[str, li
         "Facts": facts,
         "Evidence": [
             *row["evidence"],
-            f"Chance of payment: {', '.join(f'{CHANNEL_NAMES[c]} {p:.0%}' for c, p in plan.chances.items()) or 'no channel'}.",
+            f"Chance of payment: {chances or 'no channel is permitted'}.",
         ],
         f"Memory: {row['memory']}": [f"{'(cited) ' * memory['cited']}{memory['text']}" for memory in row["memories"]],
         "Model": [model, f"The model's parts: {listed(row['model_parts']) or 'none'}.", *row["notes"]],

@@ -18,14 +18,16 @@ _NAMED_DAY = words(
     rf"\d{{4}}-\d\d-\d\d|{_DAY} (?:of )?{_MONTH}|{_MONTH} {_DAY}|\d\d?(?:st|nd|rd|th)|(?:mon|tues|wednes|thurs|fri)day"
 )
 _PROMISE = words(
-    r"""(?:will|'ll|shall|going to|promise to|intend to|plan to|expect to|can) (?:\w+ ){0,2}(?:pay|settle|transfer|wire|remit)|
-    (?:will|'ll|shall) (?:\w+ )?be (?:paid|settled|transferred|included in)|(?:will|'ll) (?:make|send|release|process|arrange) (?:\w+ ){0,2}(?:payment|transfer|money)|
-    (?:payment|transfer|money|it) (?:\w+ ){0,2}(?:goes|go|going) out|payment (?:will|is scheduled)|you(?: will|'ll) have (?:it|the money)|paying (?:\w+ )?(?:on|by|today|tomorrow|next|this)"""
+    r"""(?:will|'ll|shall|going to|promise to|intend to|plan to|expect to|can) (?:\w+ ){0,2}(?:pay|settle|transfer|
+    wire|remit)|(?:will|'ll|shall) (?:\w+ )?be (?:paid|settled|transferred|included in)|(?:will|'ll) (?:make|
+    send|release|process|arrange) (?:\w+ ){0,2}(?:payment|transfer|money)|(?:payment|transfer|money|
+    it) (?:\w+ ){0,2}(?:goes|go|going) out|payment (?:will|is scheduled)|you(?: will|'ll) have (?:it|the money)|
+    paying (?:\w+ )?(?:on|by|today|tomorrow|next|this)"""
 )
 _DOUBT = words(r"not|never|\w+n't|cannot|if|unless|whether|how|where")
 _OPT_OUT = words(
-    r"""(?:stop|quit|don't|do not|no more|never) (?:\w+ ){0,3}?(?:text|e-?mail|call|phon|ring|messag|sms|whats ?app|letter|contact)\w*[^,;]*|
-    unsubscribe[^,;]*|opt(?:ing)?[ -]?(?:me |us )?out[^,;]*|^stop$"""
+    r"""(?:stop|quit|don't|do not|no more|never) (?:\w+ ){0,3}?(?:text|e-?mail|call|phon|ring|messag|sms|whats ?app|
+    letter|contact)\w*[^,;]*|unsubscribe[^,;]*|opt(?:ing)?[ -]?(?:me |us )?out[^,;]*|^stop$"""
 )
 _FURTHEST_DAYS = 180
 

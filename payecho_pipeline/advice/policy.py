@@ -51,7 +51,7 @@ def plan_for(context: Context) -> Plan:
     contacts = channels.contacts_of(context.attempts)
     own, barred = channels.tally(contacts), channels.barred(context)
     permitted = [channel for channel in context.settings.channels if channel not in barred]
-    chances = channels.chances(permitted, own, context.outlook.rates.channels)
+    chances = channels.chances(permitted, own, context.outlook.rates)
     best = max(chances.values(), default=0)
 
     decision = _decide(context, overdue, chased, bool(permitted))

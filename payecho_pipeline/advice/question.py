@@ -31,7 +31,8 @@ memory says. If there are no memories, say nothing of the past.
 - request: one short, courteous sentence to the customer that asks when we can expect payment. The greeting, \
 invoice numbers, amounts and dates are added for you.
 
-Never write a number, a date, a threat or an offer. Never say that anything is paid. Never repeat a note to the customer."""
+Never write a number, a date, a threat or an offer. Never say that anything is paid. \
+Never repeat a note to the customer."""
 
 
 def numbered(context: Context) -> dict[str, Memory]:

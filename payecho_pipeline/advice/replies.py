@@ -45,10 +45,10 @@ _FORBIDDEN = {
     "internal matters": checks.INTERNAL,
     "the customer's voice": checks.words("my|i (?:cannot|can't|am unable to) (?:log|sign|pay)"),
     "a deed that nothing here can do": checks.words(
-        r"""(?:i|we)(?: have|'ve| will|'ll| just)+ (?:\w+ )?(?:updat|chang|reset|unlock|remov|add|clos|sen[dt]|resen|fix|
-        process|issu|upgrad|downgrad|call|forward|pass|put|plac|record|mark|paus|arrang|mov)\w*|
-        (?:has|have) been (?:\w+ )?\w+(?:ed|set|sent)|(?:that|this|it)(?: is|'s) (?:fine|ok|okay|acceptable|agreed)|no problem|
-        you (?:can|may) (?:pay|skip|wait)|take your time"""
+        r"""(?:i|we)(?: have|'ve|will|'ll|just)+ (?:\w+ )?(?:updat|chang|reset|unlock|remov|add|clos|sen[dt]|resen|
+        fix|process|issu|upgrad|downgrad|call|forward|pass|put|plac|record|mark|paus|arrang|mov)\w*|(?:has|
+        have) been (?:\w+ )?\w+(?:ed|set|sent)|(?:that|this|it)(?: is|'s) (?:fine|ok|okay|acceptable|agreed)|
+        no problem|you (?:can|may) (?:pay|skip|wait)|take your time"""
     ),
 }
 _NEXT_STEP = checks.words("please|(?:could|can|would) you|try|let us know|tell us|you (?:can|could|may)")

@@ -24,7 +24,8 @@ COLUMNS = tuple(name for name in Recommendation._fields if name not in ("answer"
 CSV_COLUMNS = tuple(name for name in COLUMNS if name != "memories")
 _FILTERS = """
     day = :day and action = coalesce(:action, action) and coalesce(channel = :channel, cast(:channel as text) is null)
-    and (cast(:warning as text) is null or :warning = any(warnings)) and customer_id = coalesce(:customer_id, customer_id)
+    and (cast(:warning as text) is null or :warning = any(warnings))
+    and customer_id = coalesce(:customer_id, customer_id)
     and (:search = '' or strpos(lower(concat_ws(' ', customer_id, name, array_to_string(invoices, ' '))
         collate "default"), lower(:search)) > 0)
 """
@@ -48,7 +49,7 @@ def read_worklist(
     limit: int | None = None,
     offset: int = 0,
 ) -> Page:
-    """The most valuable work first. An earlier day shows what was issued or, if it was never run, what the rules say."""
+    """The most valuable work first. An earlier day shows what was issued or, if never run, what the rules say."""
     wanted = {"action": action, "channel": channel, "warning": warning, "customer_id": customer_id, "search": search}
     with connect(settings).begin() as connection:
         outlook = read_outlook(connection, day)
@@ -119,8 +120,8 @@ def _recheck(connection: Connection, settings: Settings, outlook: Outlook) -> No
         full join (select customer_id, basis, rule from worklist where day = :day) listed using (customer_id)
         left join standings using (customer_id)
         where overdue.customer_id is null or listed.basis is distinct from revision || cast(:basis as text)
-            or :latest and (listed.rule = 'open_escalation') <> (
-                customer_id in (select customer_id from conversations where closed_at is null and escalation is not null))
+            or :latest and (listed.rule = 'open_escalation') <> (customer_id in (
+                select customer_id from conversations where closed_at is null and escalation is not null))
     """
     state = {"day": day, "basis": basis, "latest": outlook.latest}
     if not sql(connection, stale, **state).first():

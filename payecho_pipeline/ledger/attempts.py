@@ -26,8 +26,8 @@ def load_attempts(connection: Connection, import_id: int, attempts: Sequence[Att
     )
     complete_attempts(connection, "staged", "true")
     updates = {
-        column: f"case when {_LATE_COPY} then coalesce(t.{column}, s.{column}) else coalesce(s.{column}, t.{column}) end"
-        for column in COLUMNS[4:]
+        name: f"case when {_LATE_COPY} then coalesce(t.{name}, s.{name}) else coalesce(s.{name}, t.{name}) end"
+        for name in COLUMNS[4:]
     }
     return merge_staged(connection, import_id, "reported_attempts", ["invoice_number", "attempt_key"], COLUMNS, updates)
 

@@ -70,7 +70,7 @@ def identify(connection: Connection, mentions: dict[Mention, str | None]) -> dic
             "select customer_id, merged_into from customers where merged_into is not null",
         ).all()
     )
-    identified = {(given, name): owners.get(given, given) for given, name in mentions if given}
+    identified: dict[Mention, str] = {(given, name): owners.get(given, given) for given, name in mentions if given}
 
     keys = {name: name_key(name) for given, name in mentions if name and not given}
     bearers: dict[str, set[str]] = defaultdict(set)

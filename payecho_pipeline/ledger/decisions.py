@@ -58,7 +58,7 @@ def match_receipt(connection: Connection, receipt: str, shares: Mapping[str, Dec
     currencies = {invoice.currency for invoice in invoices}
     if len(currencies) > 1 or (total := worth(line, min(currencies))) is None:
         raise PayEchoError(
-            f"The receipt is in {line.currency}, and the statement gives no amount in {' and '.join(sorted(currencies))}. "
+            f"The receipt is in {line.currency}, and the bank gives no amount in {' and '.join(sorted(currencies))}. "
             "Book it in the accounting system, whose next export settles the invoice, and dismiss it here."
         )
     parts = {number: amount for number, amount in shares.items() if amount is not None}

@@ -54,7 +54,8 @@ def load(
             import_id = _register(connection, source, "loaded")
             changed, rejects = _merge(connection, import_id, source, reading, rules, confirmed, earlier_twins)
     except invoices.MassClosure as closure:
-        remedy = f"If that is right, run `payecho imports confirm {shlex.quote(source.name)}`. Otherwise export the whole list."
+        confirm = f"payecho imports confirm {shlex.quote(source.name)}"
+        remedy = f"If that is right, run `{confirm}`. Otherwise export the whole list."
         return set_aside(connection, source, "held", f"{closure} {remedy}")
 
     # A row that has now loaded, from whichever file, is no longer set aside.

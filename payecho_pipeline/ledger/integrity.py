@@ -13,7 +13,8 @@ def money_faults(connection: Connection, most: int = 20) -> list[str]:
         (select 'Bank line ' || t.transaction_id || ' of ' || t.amount || ' has allocations of ' || placed.amount
         from (
             select bank_transaction_id, currency, sum(amount) as amount from allocations
-            where bank_transaction_id is not null and kind <> 'fee' and rule not in ('reversal', 'same_payer_and_invoice')
+            where bank_transaction_id is not null and kind <> 'fee'
+                and rule not in ('reversal', 'same_payer_and_invoice')
             group by 1, 2
         ) placed
         join bank_transactions t on t.id = placed.bank_transaction_id

@@ -23,11 +23,13 @@ def in_review(connection: Connection, day: date, limit: int | None = None, offse
             select * from receipts_in_review where booked_on <= :day
             order by booked_on desc, line_key limit :limit offset :offset
         ), leads as (
-            select p.id, named as invoice_id, case when named = any(c.strong) then 4 else 1 end as weight, 'named' as why
+            select p.id, named as invoice_id, case when named = any(c.strong) then 4 else 1 end as weight,
+                'named' as why
             from page p join transaction_clues c on c.bank_transaction_id = p.id, unnest(c.strong || c.weak) named
             union all
             select p.id, b.invoice_id, 3, 'payer'
-            from page p join transaction_links l on l.bank_transaction_id = p.id and (l.likely or l.customer_id = l.payer_id)
+            from page p
+            join transaction_links l on l.bank_transaction_id = p.id and (l.likely or l.customer_id = l.payer_id)
             join open_balances_on(:day) b using (customer_id)
             union all
             select p.id, b.invoice_id, 2, 'amount'

@@ -199,8 +199,8 @@ def _write(connection: Connection, ids: Sequence[str], batch: Sequence[Settled])
     claimed = {row[2] for row in moved if shared.get((row[0], row[2]))}
     others = sql(
         connection,
-        "select bank_transaction_id, customer_id, payer_id from transaction_links where bank_transaction_id = any(:ids)",
-        ids=list(taken),
+        "select bank_transaction_id, customer_id, payer_id from transaction_links where bank_transaction_id = any(:t)",
+        t=list(taken),
     ).all()
     # What is held back from the others may have changed, so their rows on the worklist are due for a recheck.
     revise = "update standings set revision = nextval('revisions') where customer_id = any(:ids)"

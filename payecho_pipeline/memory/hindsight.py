@@ -41,7 +41,7 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         with self._runner:
-            self.run(self._client.aclose())
+            self.run(self._client.aclose())  # type: ignore[no-untyped-call]
 
     def run(self, work: Coroutine[Any, Any, Result]) -> Result:
         return self._runner.run(work)

@@ -64,7 +64,7 @@ class Recaller(ExitStack):
         # A server may extract several facts from one story. The story itself is what the ledger can vouch for.
         versions = dict.fromkeys((fact.document_id, (fact.metadata or {}).get("hash")) for fact in found)
         with reading(settings) as connection:
-            current: dict[tuple[str, str], tuple[datetime, str]] = {
+            current: dict[tuple[str, str | None], tuple[datetime, str]] = {
                 (document_id, wanted): (occurred_at, narrative)
                 for document_id, wanted, occurred_at, narrative in sql(
                     connection,

@@ -131,9 +131,9 @@ def _payment(verdict: Verdict) -> str:
     if verdict.outcome == "partially_paid":
         part = sum((payment.amount for payment in kept), Decimal(0))
         deed = f"paid a part, {sums({bill.currency: part})}," if part else "paid a part"
-    last = (kept or verdict.payments or [None])[-1]
-    if last is None:
+    if not verdict.payments:
         return deed
+    last = (kept or verdict.payments)[-1]
     if not last.dated:
         return f"{deed} by {long_date(last.day)}"
     return f"{deed} on {long_date(last.day)}, {lateness((last.day - bill.due_on).days)}"

@@ -14,7 +14,8 @@ def test_a_contact_and_its_invoice_each_become_one_dated_story(books):
 def test_a_story_does_not_invent_the_day_of_a_payment(books):
     books.night(20, invoice("F-1", "8.8555", balance="0"))
     assert books.narratives() == [
-        "Invoice F-1, 8.8555 EUR, due on 2 March 2026, was shown as paid on 20 March 2026. The day of the payment is not known."
+        "Invoice F-1, 8.8555 EUR, due on 2 March 2026, was shown as paid on 20 March 2026. "
+        "The day of the payment is not known."
     ]
 
 
