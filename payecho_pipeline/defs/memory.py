@@ -24,25 +24,33 @@ from payecho_pipeline.settings import Settings
 
 # A long backlog is drained over several runs, so that each begins with those who are overdue by then.
 DRAIN_SECONDS = 900
+# Without `allocations` its blocking check would stop nothing, since `outcomes` is made in the same step.
+_UPSTREAM = ("outcomes", "allocations")
 
 
 def build_asset(settings: Settings) -> dg.AssetsDefinition:
     steps = [_retain_op(suffix, shard) for suffix, shard in shards(settings)]
 
     @dg.graph_asset(
-        ins={"outcomes": dg.AssetIn(dagster_type=dg.Nothing)},
+        ins={name: dg.AssetIn(dagster_type=dg.Nothing) for name in _UPSTREAM},
         description="In Hindsight: one bank per customer, and one document per final outcome, retained exactly once.",
         group_name="memory",
         kinds={"hindsight"},
     )
-    def customer_memories(outcomes: None) -> None:
-        return count_memories([step(outcomes) for step in steps])  # type: ignore[no-any-return]
+    def customer_memories(outcomes: None, allocations: None) -> None:
+        retained = [step(outcomes=outcomes, allocations=allocations) for step in steps]
+        return count_memories(retained)  # type: ignore[no-any-return]
 
     return customer_memories
 
 
 def _retain_op(suffix: str, shard: Shard) -> dg.OpDefinition:
-    @dg.op(name=f"retain_outcomes{suffix}", ins={"after": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing), tags=ANY_MACHINE)
+    @dg.op(
+        name=f"retain_outcomes{suffix}",
+        ins={name: dg.In(dg.Nothing) for name in _UPSTREAM},
+        out=dg.Out(dg.Nothing),
+        tags=ANY_MACHINE,
+    )
     def retain(context: dg.OpExecutionContext, settings: SettingsParam) -> None:
         """Drains the outbox. An outage does not fail it: the memories wait, and the backlog check says so."""
         with connect(settings).begin() as connection:
