@@ -31,7 +31,7 @@ from payecho_pipeline.stack import postgres
 PAYECHO = [sys.executable, "-m", "payecho_pipeline"]
 _STEP_EVENTS = """
     select step_key, dagster_event_type, substring(event from 'payecho-(\\d+)@') as worker
-    from payecho_dagster.event_logs where step_key similar to '(retain_outcomes|recommend)\\_%' order by id
+    from payecho_dagster.event_logs where step_key ~ '[.](retain_outcomes|recommend)_' order by id
 """
 
 

@@ -5,35 +5,37 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import psutil
 from dotenv import dotenv_values
 from filelock import FileLock, Timeout
 
 from payecho_pipeline import stack
+from payecho_pipeline.defs.history import fail_orphans
 from payecho_pipeline.errors import PayEchoError
 from payecho_pipeline.settings import Settings
 
 _GRACE_SECONDS = 20
 
 
-@contextmanager
-def only_daemon(settings: Settings) -> Iterator[None]:
+def run_together(settings: Settings, modules: Mapping[str, Sequence[str]]) -> None:
+    """Until Ctrl-C, or until one of them ends. One of them is Dagster's daemon, of which a home can have only one."""
     try:
         held = FileLock(settings.home / "run" / "daemon").acquire(blocking=False)
     except Timeout:
-        raise PayEchoError(f"PayEcho already runs as a service in {settings.home}. Stop that one first.") from None
+        raise PayEchoError(f"`payecho service` or `dev` already runs in {settings.home}. Stop it first.") from None
     with held:
-        yield
+        os.environ.update(stack.environment(settings))
+        fail_orphans()
+        _run(settings, modules)
 
 
-def run_together(settings: Settings, modules: Mapping[str, Sequence[str]]) -> None:
-    """Until Ctrl-C, or until one of them ends."""
+def _run(settings: Settings, modules: Mapping[str, Sequence[str]]) -> None:
     # Dagster lets a `.env` in its folder overrule the environment, so the children run where there is none.
     inherited = {name: value for name, value in dotenv_values(".env").items() if value} | dict(os.environ)
-    environment = inherited | {"PAYECHO_CACHE": str(settings.cache)} | stack.environment(settings)
+    environment = inherited | {"PAYECHO_CACHE": str(settings.cache)}
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job would pass on "ignore".
     children = {}
     try:

@@ -26,15 +26,11 @@ def service(
     dagster_port: Annotated[int, typer.Option(min=1, max=65535, help="The port of Dagster's UI.")] = 3000,
 ) -> None:
     """Run Dagster's daemon and UI and the dashboard under systemd or in a container. Exits 1 when one of them ends."""
-    from payecho_pipeline import stack
-    from payecho_pipeline.cli.children import only_daemon, run_together
-    from payecho_pipeline.defs.history import fail_orphans
+    from payecho_pipeline.cli.children import run_together
     from payecho_pipeline.ledger.database import connect
 
-    with running(hindsight=True, ollama=True) as settings, only_daemon(settings):
+    with running(hindsight=True, ollama=True) as settings:
         connect(settings)
-        os.environ.update(stack.environment(settings))
-        fail_orphans()
         code = ["-m", "payecho_pipeline.definitions", "--log-level", "warning", "--code-server-log-level", "warning"]
         programs = {
             "dagster._daemon": ["run", *code],

@@ -6,6 +6,7 @@ step whose worker falls silent is sent again. Left to Redis, that would happen a
 
 import logging
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -26,6 +27,8 @@ from payecho_pipeline.settings import Settings, load_settings
 
 log = logging.getLogger(__name__)
 _TRIES = 3
+# dagster-celery declares its task again for each step. The first declaration stays, which is ours.
+warnings.filterwarnings("ignore", "Task name 'execute_plan' is already registered")
 
 
 @dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
@@ -41,7 +44,6 @@ class _Executor(CeleryExecutor):
 
 def _submit(settings: Settings, app: Any, context: Any, step: Any, *placement: Any) -> Any:
     def send(remote: bool) -> Any:
-        app.conf.task_always_eager = not remote
         create_task(app, base=Step, shared=False).shared_settings = shared_settings(settings) if remote else None
         return _submit_task(app, context, step, *placement)
 
@@ -76,7 +78,9 @@ class Watched:
                 return False
         self.revoke()
         if self._tries == _TRIES:
-            raise PayEchoError(f"{_TRIES} workers were lost during {self._name}. See their logs and their memory.")
+            lost = f"{_TRIES} workers were lost during {self._name}. See their logs, and whether they lack memory."
+            log.error("%s", lost)  # Dagster keeps the error to its event log.
+            raise PayEchoError(lost)
         log.warning("The worker for %s is lost, so the step runs again.", self._name)
         self._start()
         return False

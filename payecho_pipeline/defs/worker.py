@@ -37,9 +37,11 @@ def shared_settings(settings: Settings) -> dict[str, str]:
 class Step(Task):  # type: ignore[misc]
     """Takes the run's settings to the worker, which keeps saying that it is alive."""
 
-    shared_settings: dict[str, str] | None = None
+    shared_settings: dict[str, str] | None = None  # None: the step runs here.
 
     def apply_async(self, *arguments: Any, **options: Any) -> Any:
+        if self.shared_settings is None:
+            return self.apply(*arguments)
         return super().apply_async(*arguments, **options, headers={"payecho": self.shared_settings})
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:

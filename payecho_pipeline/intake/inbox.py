@@ -33,8 +33,9 @@ def inbox_files(settings: Settings, kind: Kind) -> list[File]:
     """In name order, subfolders included."""
     with opened(settings) as (system, root):
         folder = f"{root.rstrip('/')}/{kind}"
-        # By default fsspec takes a folder that it cannot read for an empty one.
-        found = system.find(folder, detail=True, on_error="raise") if system.isdir(folder) else {}
+        # Else fsspec takes a connection that broke for an empty folder. Object stores raise, and know no such option.
+        strict = {"on_error": "raise"} if settings.inbox_url and not system.async_impl else {}
+        found = system.find(folder, detail=True, **strict) if system.isdir(folder) else {}
         read = partial(read_remote, settings) if settings.inbox_url else system.cat_file
         return [
             _described(kind, folder, path, info, partial(read, path))

@@ -47,7 +47,7 @@ def read_columns(source: SqlSource) -> list[str]:
 
 def read_batches(source: SqlSource, newest: list[Any] | None) -> Iterator[Batch]:
     """One streamed query, so no batch's edge can fall between rows that share a cursor value and lose some."""
-    cursor = column(source.cursor or "")
+    cursor: Any = column(source.cursor or "")
     recent = [or_(cursor >= _look_back(source, *newest), cursor.is_(None))] if newest else []
     with _result(source, *recent) as result:
         for batch in result.mappings().partitions(source.batch_rows):

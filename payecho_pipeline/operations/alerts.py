@@ -35,7 +35,7 @@ def send_alerts(settings: Settings, night_failure: str | None) -> int:
 def _faults(connection: Connection, settings: Settings) -> dict[str, str | None]:
     # Not the reasons, which can quote the source's rows.
     failing = ", ".join(outages(connection))
-    # Off, it has no backlog to work off. But an embedded one that failed to start is off too, after its first use.
+    # An embedded Hindsight that failed to start looks the same as one that is off, except that it was once used.
     had_hindsight = sql(connection, "select exists (select from outcomes where confirmed_hash is not null)").scalar()
     return {
         "stale_feed": stale_feed(connection, settings),

@@ -112,7 +112,7 @@ def _workers(settings: Settings) -> str:
     require_celery()
     if not (names := live_workers(settings)):
         raise PayEchoError("None answers. Check Redis and PAYECHO_CELERY_BROKER_URL, and start `payecho worker`.")
-    return f"For {settings.shards} shards: {', '.join(names)}."
+    return f"Shards: {settings.shards}. Workers: {', '.join(names)}."
 
 
 def _nights(settings: Settings) -> str:

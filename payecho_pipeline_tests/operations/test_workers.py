@@ -6,9 +6,11 @@ from contextlib import ExitStack
 from unittest import mock
 
 import pytest
+from celery.exceptions import WorkerLostError
 
 from benchmarks.workers import PAYECHO, kill, started, wait_for
 from payecho_pipeline.defs import build_definitions
+from payecho_pipeline.defs.executor import Watched
 from payecho_pipeline.defs.worker import shared_settings
 from payecho_pipeline.errors import PayEchoError
 from payecho_pipeline.ledger.database import connect, sql
@@ -48,6 +50,29 @@ def test_a_killed_workers_step_runs_again_here_when_no_worker_is_left(books, tmp
     assert {step.partition(".")[2].rstrip("_01") for step in on_worker} == {"retain_outcomes", "recommend"}
     begun = [step for (step,) in books.query(f"{events} dagster_event_type = 'STEP_START'")]
     assert len(begun) == len(set(begun)) + 1
+
+
+def watch(state, info=None):
+    sent = []
+
+    def send(remote):
+        sent.append(remote)
+        return mock.Mock(state=state, info=info)
+
+    return Watched("step", send, workers=lambda: ["one"], patience=0), sent
+
+
+def test_a_step_that_waits_for_a_busy_worker_is_not_sent_again():
+    step, sent = watch("PENDING")
+    assert [step.ready() for _ in range(5)] == [False] * 5
+    assert sent == [True]
+
+
+def test_a_step_that_keeps_killing_its_workers_fails_the_run():
+    step, sent = watch("FAILURE", WorkerLostError())
+    with pytest.raises(PayEchoError, match="3 workers were lost"):
+        any(step.ready() for _ in range(5))
+    assert sent == [True] * 3
 
 
 def test_a_worker_takes_the_runs_rules_and_keeps_its_own_ollama(settings):
