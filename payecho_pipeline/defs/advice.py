@@ -30,14 +30,15 @@ def build_assets(settings: Settings) -> list[dg.AssetsDefinition]:
     steps = [_recommend_op(suffix, shard) for suffix, shard in shards(settings)]
 
     @dg.graph_asset(
-        ins={"customer_memories": dg.AssetIn(dagster_type=dg.Nothing)},
+        ins={name: dg.AssetIn(dagster_type=dg.Nothing) for name in ("allocations", "customer_memories")},
         partitions_def=days,
         description="One row per day and overdue customer: whether to make contact, how, when, and the credit advice.",
         group_name="advice",
         kinds={"postgres", "ollama"},
     )
-    def recommendations(customer_memories: None) -> None:
-        return count_recommendations([step(customer_memories) for step in steps])  # type: ignore[no-any-return]
+    def recommendations(allocations: None, customer_memories: None) -> None:
+        advised = [step(money=allocations, memory=customer_memories) for step in steps]
+        return count_recommendations(advised)  # type: ignore[no-any-return]
 
     @dg.asset(
         deps=[recommendations],
@@ -58,7 +59,12 @@ def build_assets(settings: Settings) -> list[dg.AssetsDefinition]:
 
 
 def _recommend_op(suffix: str, shard: Shard) -> dg.OpDefinition:
-    @dg.op(name=f"recommend{suffix}", ins={"after": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing), tags=ANY_MACHINE)
+    @dg.op(
+        name=f"recommend{suffix}",
+        ins={"money": dg.In(dg.Nothing), "memory": dg.In(dg.Nothing)},
+        out=dg.Out(dg.Nothing),
+        tags=ANY_MACHINE,
+    )
     def recommend(context: dg.OpExecutionContext, settings: SettingsParam) -> None:
         seconds = share_of_time(settings.advice_budget_seconds, settings, shard)
         context.add_output_metadata(asdict(advise(settings, run_day(context, settings), shard, seconds)))
