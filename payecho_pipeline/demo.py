@@ -15,7 +15,7 @@ This company is generated. What to notice:
 - Birch Foods is not on the list. The export still shows its invoice open, but the bank has seen the payment.
 - Cedar Print's promise was delivered three times by a retrying sender. It counts once, and they are left in peace.
 - Dune Cycles is new, and the advice says that there is no history.
-- Gorse Garden Centre sent money that fits two invoices. It waits in review and is not chased meanwhile."""
+- Gorse Garden Centre sent money that fits two invoices. It waits in review, and that much is not chased."""
 
 _CUSTOMERS = {
     "ALDER": ("Alder Tools Ltd", "8000"),

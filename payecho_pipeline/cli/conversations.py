@@ -17,11 +17,13 @@ app = typer.Typer()
 @app.command()
 def chat(customer: Customer) -> None:
     """Write as this customer, one message a line, and read the assistant's replies. Ctrl-D ends it."""
+    from payecho_pipeline.advice import routing
     from payecho_pipeline.advice.context import customer_context
     from payecho_pipeline.advice.replies import reply
 
     with running(hindsight=True, ollama=True) as settings:
         customer_context(settings, customer, query=None)
+        routing.prepare()
         log.info("This is a real conversation: it is stored and remembered. Ctrl-D leaves it.")
         for line in filter(str.strip, sys.stdin):
             try:

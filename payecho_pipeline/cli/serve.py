@@ -4,6 +4,7 @@ import logging
 import signal
 import socket
 import sys
+import threading
 from contextlib import ExitStack
 from typing import Annotated
 
@@ -27,6 +28,7 @@ def serve(
     """Serve the API and the dashboard until Ctrl-C."""
     import uvicorn
 
+    from payecho_pipeline.advice import routing
     from payecho_pipeline.web import create_app
     from payecho_pipeline.web.tokens import token_place
 
@@ -38,6 +40,7 @@ def serve(
     with ExitStack() as held:
         running = _start_services(held, settings)
         site = create_app(running)
+        threading.Thread(target=routing.prepare, daemon=True).start()  # The first time, it downloads a model.
         typer.echo(f"Dashboard: http://{f'[{host}]' if ':' in host else host}:{port}")
         typer.echo(f"Sign in with the token in {token_place(running)}")
         if host not in ("127.0.0.1", "::1", "localhost"):

@@ -39,9 +39,11 @@ def down() -> None:
 
 @model_app.command()
 def pull() -> None:
-    """Download the model that PAYECHO_MODEL names into Ollama."""
+    """Download the model that PAYECHO_MODEL names into Ollama, and the small one that routes replies."""
     from payecho_pipeline import stack
+    from payecho_pipeline.advice import routing
 
+    routing.prepare()
     with stack.services(load_settings(), ollama=True) as running:
         stack.pull_model(running)
         log.info("%s is ready.", running.model)

@@ -132,6 +132,7 @@ def test_a_promise_in_a_message_is_only_offered_to_a_person(oak):
     ("message", "offer"),
     [
         ("Sorry! We'll pay on Friday.", {"kind": "promise", "promised_on": date(2026, 3, 20)}),
+        ("We will pay next Tuesday", {"kind": "promise", "promised_on": date(2026, 3, 24)}),
         ("It will be paid by the 5th", {"kind": "promise", "promised_on": date(2026, 4, 5)}),
         ("We will settle it by end of month", {"kind": "promise", "promised_on": date(2026, 3, 31)}),
         ("We will pay on 03/04", {"kind": "promise", "promised_on": None}),
