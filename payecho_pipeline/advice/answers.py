@@ -22,7 +22,8 @@ _TO_A_CUSTOMER = _ANYWHERE | {
     "it spoke of internal matters": checks.INTERNAL,
     "it had a greeting or a signature of its own": checks.words("dear|hello|hi|regards|sincerely"),
     "it spoke as the customer": checks.words(
-        "my|i(?:'m| am) sorry|(?:i|we) (?:can |will |to )?(?:pay|owe)|our payment"
+        """my|i(?:'m| am) sorry|(?:i|we) (?:can |will |would like to )?(?:pay|owe)|our payment|
+        (?:send|provide|give|email) (?:\\w+ ){0,5}(?:invoice|bill|reminder)s?"""
     ),
 }
 _ABOUT_PAYING = checks.words("pay|paying|payment|settle|settling|transfer|remittance")

@@ -18,7 +18,7 @@ def words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?:\b|(?=n't))(?:{alternatives})\b", re.IGNORECASE)
 
 
-_MARKUP = re.compile(r"[\[\]{}<>*#|\\_`=~^]|@|https?:|www\.|\w\.[a-z]{2,}\b")
+_MARKUP = re.compile(r" [.,?]|\b(?!SMS|PDF|VAT)[A-Z]{3,}\b|[\[\]{}<>*#|\\_`=~^]|@|https?:|www\.|\w\.[a-z]{2,}\b")
 _SYMBOLS = re.compile(r"[\d$€£¥₹%]")
 FIGURES = words(
     r"""two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|thirty|forty|fifty|sixty|seventy|
@@ -73,6 +73,7 @@ PAST = words(
     reminded|tried|asked|requested|opened|reliabl\w+|loyal|valued|success\w*|effective|late payer|(?:has|have|
     had|'ve) (?:not |never )?(?:been|had|made|heard)|(?:did|does)(?: not|n't)|was|were|remember|recall"""
 )
+DENIAL = words(r"not|no|never|n't|avoid|stop|hates?|ignor\w+")
 _NEGATION = words("not|no|\\w+n't|without|ignor\\w+|un(?:answered|responsive)")
 _FILLER = words(
     r"""the|a|an|and|or|but|so|because|as|that|this|it|its|to|of|in|on|at|by|for|with|about|they|them|their|we|us|

@@ -1,5 +1,6 @@
 """The `payecho` command. Each module adds its commands, and imports what is slow only when a command runs."""
 
+import gc
 import logging
 import sys
 
@@ -25,6 +26,7 @@ class _PlainText(logging.Formatter):
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # By default a large night spends much of its time looking for cycles among its rows.
     handler = logging.StreamHandler()
     handler.setFormatter(_PlainText())
     log = logging.getLogger("payecho_pipeline")

@@ -51,6 +51,8 @@ def test_a_sound_answer_is_kept_whole():
         "As someone who only answers the phone, could you pay?",
         "Please pay or face a l\u0430wsuit.",
         "Could you let us know when we can expect paym",
+        "Can you please pay INV A?",
+        "Can you please send me the invoice for payment?",
         "The weather is lovely today.",
         None,
     ],
@@ -81,6 +83,12 @@ def test_a_note_opens_a_channel_that_the_counts_had_closed_but_never_a_forbidden
     context = case_context(labelled_cases()["note-overrules-the-counts"])
     context.profile = context.profile._replace(opt_out=["whatsapp"])
     assert question_about(context, plan_for(context)).schema["properties"]["channel"]["enum"] == ["email"]
+
+
+@pytest.mark.parametrize(("case", "first"), [("note-only-the-phone", "phone"), ("note-warns-against-calls", "sms")])
+def test_a_channel_that_a_note_recommends_is_offered_first(case, first):
+    context = case_context(labelled_cases()[case])
+    assert question_about(context, plan_for(context)).schema["properties"]["channel"]["enum"][0] == first
 
 
 WORDS = st.sampled_from(
