@@ -10,7 +10,7 @@ from pyarrow import csv
 path, url = sys.argv[1:]
 with tempfile.TemporaryDirectory() as folder:
     started = time.perf_counter()
-    pipeline = dlt.pipeline("baseline", folder, dlt.destinations.postgres(url), dataset_name="dlt_baseline")
+    pipeline = dlt.pipeline("baseline", folder, destination=dlt.destinations.postgres(url), dataset_name="dlt_baseline")
     table = csv.read_csv(path)
     pipeline.run(
         table, table_name="invoices", write_disposition="merge", primary_key="invoice_number", loader_file_format="csv"

@@ -97,6 +97,7 @@ class Context:
     credit: dict[str, Decimal] = field(default_factory=dict)
     payments: Sequence[tuple[int, int]] = ()  # Dated payments: how many days ago, and how many days late.
     write_offs: int = 0
+    has_history: bool = False  # Some invoice of theirs has been paid, in part or in full, or otherwise ended.
     recalled: Recalled = NOT_NEEDED
 
     @property
@@ -248,4 +249,11 @@ def read_contexts(connection: Connection, settings: Settings, ids: Sequence[str]
         history_days=rules.credit_history_days,
     ):
         contexts[customer_id].write_offs = count
+    for (customer_id,) in rows(
+        """
+        select id from unnest(cast(:ids as identifier[])) id
+        where exists (select from allocations where customer_id = id and allocated_on <= :day and kind <> 'credit_note')
+        """
+    ):
+        contexts[customer_id].has_history = True
     return list(contexts.values())

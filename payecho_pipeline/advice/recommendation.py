@@ -131,7 +131,7 @@ def _reason(context: Context, plan: Plan, channel: str | None, checked: Checked)
     """The sentence about history always comes from the evidence, whoever chose the channel."""
     told = [plan.decision.why]
     if channel:
-        new = not (context.attempts or context.payments or context.recalled.memories)
+        new = not (context.has_history or context.attempts or context.recalled.memories)
         told.append("No history with this customer is on record." if new else plan.history)
         usual = context.outlook.rates.channels.get(channel)
         if channel not in plan.open_channels:

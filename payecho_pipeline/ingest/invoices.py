@@ -70,6 +70,8 @@ def _rows(table: Table) -> Iterator[Invoice]:
             status = payment_status
         if status == "disputed":
             status, disputed = "open", True
+        if status == "partial":  # Its date is that of a part, so it must not settle the invoice.
+            status, paid_on = "open", None
         if amount is None or (not amount and balance and balance < 0):  # ERPNext gives a credit note no amount.
             amount = balance
         if balance is None and paid is not None:

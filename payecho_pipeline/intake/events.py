@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from payecho_pipeline import ingest
 from payecho_pipeline.ledger import imports
 from payecho_pipeline.ledger.database import sql, writing
-from payecho_pipeline.ledger.records import Attempt, BankEntry, Kind, Reading
+from payecho_pipeline.ledger.records import Attempt, BankEntry, Customer, Kind, Reading, Record
 from payecho_pipeline.memory.finalize import finalize
 from payecho_pipeline.settings import Settings
 
@@ -67,7 +67,8 @@ def _load(
         where digest = :digest and kind = :kind and loaded_at > now() - :hours * interval '1 hour'
     """
     changed = 0
-    if form or not sql(connection, delivered, digest=source.digest, kind=source.kind, hours=_RETRY_HOURS).rowcount:
+    retry = sql(connection, delivered, digest=source.digest, kind=source.kind, hours=_RETRY_HOURS).rowcount
+    if form or not retry or _adds_an_opt_out(connection, read.records[0]):
         imported = imports.load(connection, source, read, settings.rules, earlier_twins=twins)
         if imported.rejects:  # The sender has its answer, and may send it again.
             sql(connection, "delete from imports where id = :id", id=imported.import_id)
@@ -78,3 +79,11 @@ def _load(
         if not known.rowcount:
             return Receipt("waiting", f"Invoice {attempt.invoice_number} is not in the ledger yet.")
     return Receipt("loaded" if changed else "unchanged")
+
+
+def _adds_an_opt_out(connection: Connection, told: Record) -> bool:
+    """It may be a retry or a change of mind. Heeding an opt-out needlessly is the smaller harm."""
+    if not isinstance(told, Customer) or not told.opt_out:
+        return False
+    lacking = "select from customers where customer_id = :id and not opt_out @> cast(:channels as text[])"
+    return bool(sql(connection, lacking, id=told.customer_id, channels=list(told.opt_out)).rowcount)

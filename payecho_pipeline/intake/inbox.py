@@ -72,8 +72,10 @@ def load_inbox(settings: Settings, kind: Kind, *, only_quiet: bool = False) -> l
         return []
     loaded, failed = [], {}
     for file in new_files(settings, kind, files):
+        if only_quiet and not is_quiet(file, settings):
+            break
         try:
-            if (not only_quiet or is_quiet(file, settings)) and (imported := load_file(settings, file)):
+            if imported := load_file(settings, file):
                 loaded.append(imported)
         except Unreachable as error:
             failed[file.name] = str(error)

@@ -57,6 +57,7 @@ class BankLine(NamedTuple):
     reverses: int | None
     decision: str | None
     parts: Sequence[Sequence[str]] | None
+    ignored: bool  # A person said that this payer is no customer.
     taken_elsewhere: bool
 
 
@@ -77,6 +78,7 @@ class Reminder(NamedTuple):
     outcome: str | None
     promised_on: date | None
     note: str | None
+    seen_on: date
 
 
 @dataclass(slots=True)

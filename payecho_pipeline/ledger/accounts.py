@@ -56,6 +56,7 @@ def read_accounts(connection: Connection, ids: Sequence[str], day: date, zone: Z
         select l.customer_id, t.id, t.line_key, t.transaction_id, t.booked_on, t.amount, t.currency, t.original_amount,
             t.original_currency, t.import_id, t.line, l.payer_id, l.likely, c.strong, c.weak, c.claimants,
             c.exact, c.iban_key, c.name_key, r.receipt_id, d.kind, d.parts,
+            array[c.iban_key, c.name_key] && array(select subject from latest_decisions where kind = 'ignore_payer'),
             c.strong <> '{}' and l.customer_id <> all(c.claimants) and exists (
                 select from allocations a where a.bank_transaction_id = t.id and a.customer_id = any(c.claimants))
         from transaction_links l
@@ -70,8 +71,8 @@ def read_accounts(connection: Connection, ids: Sequence[str], day: date, zone: Z
     for customer_id, row_id, invoice_id, channel, sent_at, responded_at, *rest in sql(
         connection,
         """
-        select customer_id, a.id, i.id, channel, sent_at, responded_at, outcome, promised_on, note
-        from invoices i join reported_attempts a using (invoice_number)
+        select customer_id, a.id, i.id, channel, sent_at, responded_at, outcome, promised_on, note, dated_on
+        from invoices i join reported_attempts a using (invoice_number) join imports m on m.id = a.import_id
         where customer_id = any(:ids) order by sent_at, attempt_key
         """,
         ids=ids,

@@ -52,6 +52,10 @@ class Cashbook:
             amount = sum((was.amount for was in self.of_line[receipt.id] if was.invoice_id == invoice_id), ZERO)
             self.debts[invoice_id].take_back(debit.booked_on, amount, receipt.id)
 
+    def doubt_export(self, debit: BankLine, debt: Debt) -> None:
+        """Money that only the export had placed on this invoice has gone back."""
+        self._book_gaps(debt, debt.lose_shown(debit.booked_on, -debit.amount), debit.booked_on, "returned", debit)
+
     def refund(self, debit: BankLine) -> None:
         self.book(debit, None, "refund", "credit", debit.amount, debit.currency)
         self._refunded[debit.currency] -= debit.amount
@@ -64,7 +68,9 @@ class Cashbook:
         source, left = note.versions[-1], -note.amount
         debt = self.by_number.get(note.applies_to or "")
         if debt and debt.payable and debt.bill.currency == note.currency:
-            applied = min(left, debt.uncovered)
+            # It may be what an export's balance already counts, but it is not a payment that has its own day.
+            dated = any(payment.dated and payment.line_id is None for payment in debt.payments)
+            applied = min(left, debt.uncovered - debt.shown if dated else debt.uncovered)
             left -= applied
             self._add(debt.bill.id, "credit_note", "applies_to", note.issued_on, applied, note.currency, source)
             self._book_gaps(debt, debt.credit(note.issued_on, applied), note.issued_on, "applies_to", source)

@@ -174,7 +174,7 @@ def _clue(
     if line.amount > 0 and line.decision in (None, "match"):
         sole = claimants[0] if len(claimants) == 1 and worth(line, claimed[0].currency) else None
         if sole and exact and (strong or by_name is None):
-            teaches, certain = sole, True
+            teaches, certain = sole, bool(strong)  # A weak name does not count against a payer who is known.
         elif by_name:
             teaches, certain = by_name, True
         elif strong:

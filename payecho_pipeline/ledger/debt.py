@@ -90,13 +90,20 @@ class Debt:
         self._note(day, last.day if last and last.dated else None)
         return gaps
 
-    def take_back(self, day: date, amount: Decimal, line_id: int) -> None:
+    def take_back(self, day: date, amount: Decimal, line_id: int | None) -> None:
         self.covered -= amount
         standing = [payment for payment in self.payments if not payment.returned_on]
         # The export may have told of this money before the bank did.
         for payment in [p for p in standing if p.line_id == line_id] or [p for p in standing if not p.line_id][-1:]:
             payment.returned_on = day
         self._note(day, None)
+
+    def lose_shown(self, day: date, amount: Decimal) -> list[Gap]:
+        if not (lost := min(amount, self.shown)):
+            return []
+        self.shown -= lost
+        self.take_back(day, ZERO, None)
+        return [Gap("export", -lost)]
 
     def hear(self, statement: Statement) -> list[Gap]:
         """Up to the export's day, the paid amount is the greater of the export's and the ledger's own."""
@@ -107,7 +114,9 @@ class Debt:
             gaps += [Gap(self.ending, -self.ended), Gap(statement.ending or "", ended)]
         if shown > self.shown:
             settles = shown == self.uncovered
-            self.payments.append(Payment(statement.day, shown - self.shown, statement.dated, settles, None))
+            # A part that was already paid when the invoice was first seen may be months old: no attempt earned it.
+            if settles or statement.version is not self.bill.versions[0]:
+                self.payments.append(Payment(statement.day, shown - self.shown, statement.dated, settles, None))
         elif shown < self.shown and statement.paid < self.bill.amount:
             self._retract(self.shown - shown)
         self.shown, self.ended, self.ending = shown, ended, statement.ending or ""

@@ -36,7 +36,11 @@ def match_receipt(connection: Connection, receipt: str, shares: Mapping[str, Dec
     invoices = sql(
         connection,
         """
-        select i.invoice_number, i.currency, i.amount - coalesce((
+        select i.invoice_number, i.currency, coalesce((
+            select sum(a.amount) from allocations a
+            where a.customer_id = i.customer_id and a.invoice_id = i.id and a.allocated_on < :booked_on
+                and a.kind = 'export'
+        ), 0) as shown, i.amount - coalesce((
             select sum(a.amount) from allocations a
             where a.customer_id = i.customer_id and a.invoice_id = i.id and a.allocated_on <= :booked_on
                 and a.kind in ('receipt', 'return', 'fee', 'credit_note') and a.bank_transaction_id is distinct from :id
@@ -68,8 +72,11 @@ def match_receipt(connection: Connection, receipt: str, shares: Mapping[str, Dec
     if rest < 0:
         raise PayEchoError(f"The amounts add up to {total - rest}, but the receipt is {total}.")
     unstated = [invoice for invoice in invoices if invoice.invoice_number not in parts]
-    for invoice in unstated:
-        parts[invoice.invoice_number] = share = rest if invoice is unstated[-1] else min(rest, invoice.unpaid)
+    # As in automatic matching: first what is open, then what only an export calls paid.
+    rooms = [(i, i.unpaid - i.shown) for i in unstated] + [(i, i.shown) for i in unstated]
+    for invoice, room in rooms + [(i, total) for i in unstated[-1:]]:
+        share = max(min(rest, room), ZERO)
+        parts[invoice.invoice_number] = parts.get(invoice.invoice_number, ZERO) + share
         rest -= share
     if rest:
         raise PayEchoError(

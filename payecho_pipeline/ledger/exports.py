@@ -63,6 +63,6 @@ def dispute_words(bill: Bill, day: date) -> Iterator[tuple[date, bool]]:
     """Each change of the flag. An export that never knew of a dispute does not end one."""
     flagged = False
     for version in bill.versions:
-        if version.disputed is not None and version.disputed != flagged:
-            flagged = version.disputed
+        if bool(version.disputed) != flagged:
+            flagged = not flagged
             yield min(version.seen_on, day), flagged

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from datetime import date
 from typing import Any, Literal, NamedTuple, cast
 
 from sqlalchemy import Connection
@@ -73,6 +74,8 @@ def load(
         sql(connection, "update imports set replaced = true where state = 'held'")
     if source.kind == "invoices":
         attempts.complete_attempts(connection, "reported_attempts", "a.address is null")
+    if source.kind == "bank" and source.origin == "file":
+        _replace_statement(connection, import_id, source, reading)
     _describe(connection, import_id, reading, changed)
     return Imported(import_id, "loaded", len(reading.records), changed, rejects)
 
@@ -167,7 +170,7 @@ def _register(connection: Connection, source: Source, state: str) -> int:
             """
             update imports set replaced = true
             where kind = :kind and origin <> 'event' and not replaced and (name = :name or digest = :digest)
-                and (state <> 'loaded' or origin = 'file' and :state = 'loaded')
+                and (state <> 'loaded' or origin = 'file' and :state = 'loaded' and kind <> 'bank')
             """,
             **source._asdict(),
             state=state,
@@ -182,6 +185,20 @@ def _register(connection: Connection, source: Source, state: str) -> int:
         state=state,
     )
     return int(added.scalar_one())
+
+
+def _replace_statement(connection: Connection, import_id: int, source: Source, reading: Reading) -> None:
+    """The next day's statement under the same name corrects nothing, so the last one's rejects stay listed."""
+    sql(
+        connection,
+        """
+        update imports set replaced = true
+        where kind = 'bank' and origin = 'file' and name = :name and id < :id and coalesce(covers_until >= :first, true)
+        """,
+        name=source.name,
+        id=import_id,
+        first=min((entry.booked_on for entry in cast("Sequence[BankEntry]", reading.records)), default=date.max),
+    )
 
 
 def _merge(

@@ -42,14 +42,16 @@ def match(account: Account, rules: Rules) -> tuple[Cashbook, list[Unplaced]]:
 def only_set(amounts: Sequence[Decimal], total: Decimal, most_sums: int) -> list[int] | None:
     """The positions of the one set that adds up to the total. None if there is none, several, or too many sums."""
     ways: dict[Decimal, int | None] = {ZERO: 0}  # A bit for each member; None where several sets give the sum.
-    rest = sum(amounts, ZERO)
-    for position in sorted(range(len(amounts)), key=amounts.__getitem__, reverse=True):
+    small_enough = [position for position, amount in enumerate(amounts) if amount <= total]
+    rest = sum((amounts[position] for position in small_enough), ZERO)
+    for position in sorted(small_enough, key=amounts.__getitem__, reverse=True):
         rest -= amounts[position]
         grown = {reached: members for reached, members in ways.items() if reached + rest >= total}
         for reached, members in ways.items():
             if total - rest <= (larger := reached + amounts[position]) <= total:
                 grown[larger] = None if members is None or larger in grown else members | 1 << position
-        if len(ways := grown) > most_sums:
+        ways, most_sums = grown, most_sums - len(grown)
+        if most_sums < 0:
             return None
     found = ways.get(total)
     return [position for position in range(len(amounts)) if found >> position & 1] if found else None
@@ -70,6 +72,7 @@ class _Matcher:
         self.unplaced: dict[int, Unplaced] = {}
         self._unsettled: dict[Debt, None] = {}
         self._accounted_for: dict[Debt, int] = {}
+        self._counted_among: dict[int, list[Debt]] = {}
         self._returnable: dict[tuple[Decimal, str], list[BankLine]] = defaultdict(list)
 
     def admit(self, debt: Debt) -> None:
@@ -93,7 +96,7 @@ class _Matcher:
                 self.book.pay(line, [debt], debt.bill.amount, "reference")
         elif named:
             self._pay_named(line, named, "reference" if strong else "weak_reference")
-        elif ours and not line.decision:
+        elif ours and not line.decision and not line.ignored:
             self._pay_by_amount(line)
         if not self.book.of_line[line.id]:
             self._hold_back(line, strong or named or (weak if ours else []))
@@ -108,6 +111,10 @@ class _Matcher:
             if held := self.unplaced.get(returned.id):
                 self.unplaced[returned.id] = held._replace(returned=True)
             self.book.send_back(debit, returned, "reversal" if debit.reverses else "same_payer_and_invoice")
+            if among := self._counted_among.get(returned.id):
+                reopened = min(among, key=lambda debt: (debt.bill.id not in (*debit.strong, *debit.weak), debt.open))
+                self.book.doubt_export(debit, reopened)
+                self.admit(reopened)
             self._accounted_for = {debt: by for debt, by in self._accounted_for.items() if by != returned.id}
             for was in self.book.of_line[returned.id]:
                 if was.invoice_id:
@@ -123,11 +130,13 @@ class _Matcher:
     def _names_that_count(self, line: BankLine, strong: list[Debt], weak: list[Debt]) -> list[Debt]:
         if line.payer_id != self.customer_id and list(line.claimants) != [self.customer_id]:
             return []
-        if not strong and not weak:
+        if not strong and (not weak or line.ignored):
             return []
         amount = worth(line, (strong or weak)[0].bill.currency)
         if line.payer_id not in (None, self.customer_id):
             return strong if strong and _fits(strong, amount) else []
+        if len(line.claimants) > 1 and (amount or 0) > sum(map(_due, strong)):
+            return []  # The rest is probably for the other customer, and not this one's credit.
         if strong:  # A stray number beside a clear reference takes only money that is left over.
             return strong if amount is None or amount <= sum(map(_due, strong)) else strong + weak
         if line.payer_id or _fits(weak, amount):
@@ -144,16 +153,18 @@ class _Matcher:
 
     def _pay_by_amount(self, line: BankLine) -> None:
         candidates = self._candidates(line)
-        fitting = [debt for debt in candidates if worth(line, debt.bill.currency) in (debt.open, debt.uncovered)]
-        settled = [debt for debt in fitting if debt.shown_settled_on]
+        fitting = [debt for debt in candidates if worth(line, debt.bill.currency) == _due(debt)]
+        # One that is open after the export's day was reopened by a return.
+        settled = [d for d in fitting if (day := d.shown_settled_on) and (day >= line.booked_on or not d.open)]
         if unclaimed := [debt for debt in settled if debt not in self._accounted_for]:
             if len(settled) > 1:
                 self._accounted_for[unclaimed[0]] = line.id
+                self._counted_among[line.id] = settled
                 self.book.book(line, None, "counted", "export_counted_it", line.amount, line.currency)
                 return
             fitting = unclaimed
         else:
-            fitting = [debt for debt in fitting if not debt.shown_settled_on]
+            fitting = [debt for debt in fitting if debt not in settled]
         if len(fitting) == 1:
             self.book.pay(line, fitting, worth(line, fitting[0].bill.currency) or ZERO, "payer_and_amount")
         elif not fitting:
@@ -193,5 +204,6 @@ class _Matcher:
         same_iban = debit.iban_key is not None and debit.iban_key == receipt.iban_key
         same_customer = debit.payer_id is not None and debit.payer_id == receipt.payer_id
         paid = {was.invoice_id for was in self.book.of_line[receipt.id]} | {*receipt.strong, *receipt.weak}
+        paid |= {debt.bill.id for debt in self._counted_among.get(receipt.id, ())}
         same_invoice = not paid.isdisjoint([*debit.strong, *debit.weak])
         return same_invoice and (same_iban or same_customer or debit.name_key == receipt.name_key)

@@ -15,10 +15,10 @@ _CREDITOR_REFERENCE = re.compile(r"RF\d\d[0-9A-Z]{1,21}")
 # A date, an amount, or the digits of some other code such as PO-1001.
 _NO_INVOICE_DIGITS = re.compile(
     r"(?<![\w./-])(?:\d\d?([./-])\d\d?\1(?:\d\d){1,2}|\d{4}-\d\d-\d\d|\d+(?:[.,']\d{3})*[.,]\d\d)(?![\w/-]|[.,]\d)"
-    r"|\b(?!(?:INV|FACT|FAKT|RECH)[A-Z]*-|(?:NO|NR|REF?|RG|BILL)-)[A-Z]+-\d+"
+    r"|\b(?!(?:INV|FACT|FAKT|RECH)[A-Z]*-|(?:NO|NR|REF?|RG|BILL)-)[A-Z]{1,4}-\d+"
 )
 _LONGEST = 8  # Tokens in a name: a creditor reference printed in groups of four has seven.
-_NUMBER, _REFERENCE, _DIGITS = range(3)
+_NUMBER, _REFERENCE, _DIGITS = 0, 2, 4  # Ranks. A spelling without its separators ranks one lower.
 
 
 class Name(NamedTuple):
@@ -47,6 +47,7 @@ class Phrase(NamedTuple):
     end: int
     name: str
     figure: bool  # Part of something else, so it cannot be an invoice's digits alone.
+    glued: bool = False  # Two runs of digits read as one, which they may not be.
 
 
 @lru_cache(maxsize=100_000)
@@ -54,20 +55,20 @@ def _unpadded(token: str) -> str:
     return ".".join(run.lstrip("0") or "0" for run in _RUN.findall(token))
 
 
-def _spellings(tokens: Sequence[str]) -> tuple[str, ...]:
+def _spellings(tokens: Sequence[str], rank: int, strong: bool) -> dict[str, tuple[int, bool]]:
     """INV-2026-007 is INV.2026.7, and also INV.2026007 for those who leave out its separators."""
     apart, together = ".".join(map(_unpadded, tokens)), _unpadded("".join(tokens))
-    return (apart,) if apart == together else (apart, together)
+    return {together: (rank + 1, strong), apart: (rank, strong)}
 
 
 def names_of(invoice_id: int, number: str, reference: str | None) -> Iterator[Name]:
     tokens = _TOKEN.findall(number.upper())
-    found = dict.fromkeys(_spellings(tokens), (_NUMBER, not "".join(tokens).isdigit()))
+    found = _spellings(tokens, _NUMBER, not "".join(tokens).isdigit())
     if reference and (words := _TOKEN.findall(reference.upper())):
         structured = bool(_CREDITOR_REFERENCE.fullmatch("".join(words)))
-        found = dict.fromkeys(_spellings(words), (_REFERENCE, structured)) | found
+        found = _spellings(words, _REFERENCE, structured) | found
     if digits := re.findall(r"[0-9]+", number):
-        found = dict.fromkeys(_spellings(digits), (_DIGITS, False)) | found
+        found = _spellings(digits, _DIGITS, False) | found
     return (Name(name, invoice_id, *kind) for name, kind in found.items() if name and len(name) <= 200)
 
 
@@ -85,18 +86,25 @@ def phrases_of(text: str | None) -> list[Phrase]:
             apart, together = f"{apart}.{_unpadded(token)}" if apart else _unpadded(token), together + token
             phrases.append(Phrase(start, end, apart, figure))
             if end > start + 1 and (joined := _unpadded(together)) != apart:
-                phrases.append(Phrase(start, end, joined, figure))
+                phrases.append(Phrase(start, end, joined, figure, glued=True))
     return phrases
 
 
 def invoices_named(
     phrases: Sequence[Phrase], known: Mapping[str, Sequence[Named]], booked_on: date, rules: Rules
 ) -> list[Named]:
-    """The longest phrase wins, so `INV-1001` does not also name `CN-1001` by its digits."""
+    """The longest phrase wins, so `INV-1001` does not also name `CN-1001` by its digits.
+
+    `INV-101 5 March` might be INV-1015, so glued digits come last and are weak, unless they are a creditor reference.
+    """
+
+    def doubtful(phrase: Phrase) -> bool:
+        return phrase.glued and not phrase.name.startswith("RF.")
+
     horizon = booked_on + timedelta(rules.prepayment_days)
     used: set[int] = set()
     named: dict[int, Named] = {}
-    for phrase in sorted((p for p in phrases if p.name in known), key=lambda p: p.start - p.end):
+    for phrase in sorted((p for p in phrases if p.name in known), key=lambda p: (doubtful(p), p.start - p.end)):
         bearers = [
             bearer
             for bearer in known[phrase.name]
@@ -108,6 +116,8 @@ def invoices_named(
         standing = [(bearer.rank, not bearer.payable, bearer.issued_on > booked_on) for bearer in bearers]
         best = min(standing)
         bearer = bearers[standing.index(best)]
+        if doubtful(phrase):
+            bearer = bearer._replace(strong=False)
         if standing.count(best) == 1 and bearer.payable and (bearer.strong or bearer.invoice_id not in named):
             named[bearer.invoice_id] = bearer
     return list(named.values())

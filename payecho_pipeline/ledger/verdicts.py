@@ -68,14 +68,14 @@ def judge(
         if newer.reminder.sent_on <= older.deadline:
             older.overtaken_on = newer.promise_made_on
     for verdict in verdicts:
-        _conclude(verdict, money_day)
+        _conclude(verdict, day, money_day)
     return verdicts
 
 
 def _begin(reminder: Reminder, debt: Debt, day: date, rules: Rules) -> Verdict:
     if reminder.responded_on and reminder.responded_on > day:  # The answer is still in the future.
         reminder = reminder._replace(responded_on=None, outcome=None, promised_on=None, note=None)
-    if reminder.outcome == "promised" or (reminder.outcome is None and reminder.promised_on):
+    if reminder.promised_on or reminder.outcome in ("promised", "promise_broken"):
         promised_on = reminder.promised_on or reminder.sent_on + timedelta(rules.promise_days)
         deadline = promised_on + timedelta(rules.promise_grace_days)
         return Verdict(reminder, debt, deadline, reminder.responded_on or reminder.sent_on)
@@ -100,7 +100,7 @@ def _last_attempt(payment: Payment, verdicts: Sequence[Verdict], rules: Rules) -
     return None if last.promise_made_on and last.deadline < payment.day else last
 
 
-def _conclude(verdict: Verdict, money_day: date) -> None:
+def _conclude(verdict: Verdict, day: date, money_day: date) -> None:
     reminder = verdict.reminder
     last_money = max((payment.returned_on or payment.day for payment in verdict.payments), default=date.min)
     by_money = "paid" if verdict.settled_it else "partially_paid" if verdict.kept_payments else "payment_returned"
@@ -109,6 +109,8 @@ def _conclude(verdict: Verdict, money_day: date) -> None:
     if reminder.outcome not in IN_FLIGHT:
         outcome = reminder.outcome
         decided_on = last_money if outcome in ("paid", "partially_paid", "payment_returned") else date.min
+        if outcome == "promise_broken" and reminder.promised_on:
+            decided_on = min(reminder.promised_on + _DAY, reminder.seen_on, day)
     elif verdict.payments and (not verdict.promise_made_on or any(p.settles for p in verdict.payments)):
         outcome, decided_on = by_money, last_money
     elif verdict.overtaken_on and (verdict.promise_made_on or verdict.overtaken_on <= verdict.deadline):

@@ -90,7 +90,9 @@ def _contact(customer_id: str, document: str, verdicts: Sequence[Verdict], zone:
     text = f"On {long_date(sent.sent_on)} we reminded them by {CHANNEL_NAMES[sent.channel]} about {listed(about)}."
 
     endings = [_ending(verdict) for verdict in shown]
-    if len(set(endings)) == 1 and len({verdict.outcome for verdict in verdicts}) == 1:
+    outcomes = {verdict.outcome for verdict in verdicts}
+    # Each part payment has an amount of its own, even where they are equal.
+    if len(verdicts) == 1 or (len(set(endings)) == len(outcomes) == 1 and "partially_paid" not in outcomes):
         text += f" {endings[0]}"
     else:
         text += "".join(f" {_number(v.debt)}: {ending}" for v, ending in zip(shown, endings, strict=True))
@@ -141,8 +143,9 @@ def _payment(verdict: Verdict) -> str:
 
 def _sequel(verdict: Verdict) -> str:
     returns = [payment.returned_on for payment in verdict.payments if payment.returned_on]
-    if verdict.outcome == "payment_returned":
-        return f" The payment was returned{f' on {long_date(max(returns))}' if returns else ''}."
+    if returns or verdict.outcome == "payment_returned":
+        which = "Another" if verdict.kept_payments else "The"
+        return f" {which} payment was returned{f' on {long_date(max(returns))}' if returns else ''}."
     if verdict.outcome == "promise_broken":
         return " They broke that promise."
     if verdict.outcome == "responded" and verdict.promise_made_on and verdict.overtaken_on:

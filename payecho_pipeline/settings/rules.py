@@ -13,7 +13,7 @@ class Rules(BaseModel, extra="forbid", frozen=True):
     fee_share: Decimal = Field(Decimal("0.02"), ge=0, le=1)
     settled_slack_days: NonNegativeInt = 5
     prepayment_days: NonNegativeInt = 90
-    set_search_sums: PositiveInt = 20_000
+    set_search_sums: PositiveInt = 100_000
     clear_name_score: int = Field(92, ge=0, le=100)
     similar_name_score: int = Field(80, ge=0, le=100)
     hold_back_days: NonNegativeInt = 7

@@ -118,3 +118,8 @@ def test_expected_on_follows_the_customers_habit_and_uses_nothing_from_later(boo
     assert books.column("invoices", "expected_on")["F-1"] == "2026-03-22"
     books.night(30, *(invoice(f"L-{n}", "5.00", paid_on=6) for n in range(30)))
     assert books.column("invoices", "expected_on", 5)["F-1"] == "2026-03-22"
+
+
+def test_a_customer_with_a_write_off_is_not_called_new(books):
+    books.night(20, invoice("F-1", "100.00"), invoice("F-2", "5.00", status="written_off"))
+    assert books.advice()["reason"] == "F-1 is overdue. No earlier reminder has an outcome on record."

@@ -94,3 +94,16 @@ def test_a_match_that_cannot_be_right_is_refused_with_its_cause(books, shares, c
     books.night(10, invoice("F-1", "100.00"), invoice("F-2", "30.00", currency="USD"), line("T1", 5, "30.00"))
     with pytest.raises(PayEchoError, match=complaint):
         decide(books, decisions.match_receipt, "T1", shares)
+
+
+def test_a_match_without_amounts_pays_what_the_export_leaves_open(books):
+    books.night(5, invoice("F-1", "100.00", balance="40.00"), invoice("F-2", "100.00"))
+    books.night(10, line("T1", 9, "140.00", payer="TIMBER HOLDING"))
+    decide(books, decisions.match_receipt, "T1", {"F-1": None, "F-2": None})
+    assert books.open_amounts() == {"F-1": "0.00", "F-2": "0.00"}
+
+
+def test_an_ignored_payers_stray_digits_settle_nothing(books):
+    decide(books, decisions.ignore_payer, "Tax Office")
+    books.night(10, invoice("INV-1001", "100.00"), line("T1", 5, "100.00", "refund 1001", "TAX OFFICE"))
+    assert (books.open_amounts(), books.report("review")) == ({"INV-1001": "100.00"}, [])

@@ -155,3 +155,16 @@ def test_an_event_runs_today_only_for_the_customers_that_it_touches(books):
     books.post("bank", line("T1", 10, "1.00", "F-1"))
     books.night(11)
     assert books.outcomes() == {"A1": "partially_paid", "A2": None}
+
+
+def test_the_next_statement_under_the_same_name_does_not_hide_a_lost_receipt(books):
+    corrected = [line("", 5, "1.00"), line("", 5, "2.00")]
+    for rows, rejects in (([corrected[0], line("", 5, "two")], 1), ([line("", 6, "3.00")], 1), (corrected, 0)):
+        books.drop("bank", files(*rows)["bank"], "statement.csv")
+        books.run(10)
+        assert len(books.report("rejects")) == rejects
+
+
+def test_an_opt_out_that_comes_again_is_heeded(books):
+    for channels in ("email", "", "email"):
+        assert books.post("customers", {"customer_id": "OAK", "opt_out": channels}) == ["loaded"]

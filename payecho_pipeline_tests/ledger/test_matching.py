@@ -240,3 +240,47 @@ def test_the_conservation_check_notices_money_that_appears(books):
             "Bank line T1 of 30.00 has allocations of 60.00",
             "Invoice F-1 of 100.00 has allocations of 60.00 and 70.00 open",
         ]
+
+
+def test_an_unnamed_receipt_is_compared_with_what_is_open_not_with_the_original_amount(books):
+    books.night(5, invoice("F-1", "100.00", balance="40.00"), invoice("F-2", "70.00"), invoice("F-3", "30.00"))
+    books.night(12, line("T1", 10, "100.00"))
+    assert books.open_amounts() == {"F-1": "40.00", "F-2": "0.00", "F-3": "0.00"}
+
+
+def test_an_inexact_transfer_for_two_customers_holds_both_invoices_back(books):
+    books.night(12, invoice("F-1", "1000.00"), invoice("F-2", "1000.00", "PINE"), line("T1", 10, "1995.00", "F-1 F-2"))
+    assert (books.column("worklist", "action"), len(books.report("review"))) == ({"OAK": "wait", "PINE": "wait"}, 1)
+
+
+def test_digits_that_did_not_count_do_not_make_an_iban_shared(books):
+    via = {"payer": "A BOOKKEEPER", "counterparty_iban": IBAN}
+    theirs = invoice("INV-55", "100.00", "PINE"), invoice("INV-56", "70.00", "PINE")
+    receipts = line("T1", 5, "100.00", "order 55", **via), line("T2", 6, "70.00", "order 56", **via)
+    own = invoice("F-1", "100.00"), invoice("F-2", "70.00")
+    books.night(12, *own, *theirs, *receipts, customers=f"customer_id,iban\nOAK,{IBAN}\n")
+    assert list(books.column("worklist", "action")) == ["PINE"]
+
+
+def test_invoices_that_returns_reopened_no_longer_pass_for_settled(books):
+    rows = [invoice(f"F-{n}", "100.00", paid_on=6) for n in (1, 2)]
+    rows += [line(f"{n}{day}", day, f"{sign}100.00", f"F-{n}") for n in (1, 2) for day, sign in ((6, ""), (9, "-"))]
+    books.night(12, *rows, line("T1", 10, "100.00"))
+    assert (list(books.column("review", "amount")), books.advice()["to_chase"]) == (["T1"], {"EUR": "100.00"})
+
+
+def test_the_return_of_money_that_the_export_had_counted_reopens_the_invoice_that_it_names(books):
+    books.night(6, *(invoice(f"F-{n}", "100.00", balance="0.00") for n in (1, 2)), line("T1", 5, "100.00"))
+    books.night(12, line("T2", 9, "-100.00", "Return F-2"))
+    assert books.open_amounts() == {"F-1": "0.00", "F-2": "100.00"}
+
+
+def test_a_credit_note_on_an_invoice_that_was_paid_before_is_credit(books):
+    note = invoice("C-1", "-100.00", issued_on=10, due_on=10, applies_to="F-1")
+    books.night(12, invoice("F-1", "100.00", paid_on=1), invoice("F-2", "130.00"), note)
+    assert (books.column("invoices", "paid_on")["F-1"], books.advice()["to_chase"]) == ("2026-03-01", {"EUR": "30.00"})
+
+
+def test_the_date_of_a_part_payment_settles_nothing(books):
+    books.night(12, invoice("F-1", "100.00", status="Partially paid", paid_on=5))
+    assert books.column("invoices", "status") == {"F-1": "open"}

@@ -16,6 +16,8 @@ INVOICES = {
     "CN-1042": None,
     "RE/2026/007": "RF18539007547034",
     "0000611365": None,
+    "INV-175": None,
+    "INV-1-7": None,
     "INV-17": "Spring retainer",
 }
 
@@ -45,6 +47,9 @@ def named(text):
         ("611365", {"0000611365": "weak"}),
         ("SPRING RETAINER", {"INV-17": "weak"}),
         ("paid 17.03.2026, EUR 42,17", {}),
+        ("INV-17 5 March", {"INV-17": "strong"}),
+        ("INV-10 43", {"INV-1043": "weak"}),
+        ("PAYMENT-611365", {"0000611365": "weak"}),
         ("INV-42+INV-1043", {"INV-0042": "strong", "INV-1043": "strong"}),
     ],
 )

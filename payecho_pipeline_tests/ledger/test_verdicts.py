@@ -102,3 +102,22 @@ def test_a_dispute_lasts_until_the_later_word_of_the_export_or_an_attempt(books)
         True,
         False,
     ]
+
+
+def test_a_replaced_promise_stays_replaced_when_the_newer_one_is_reported_broken(books):
+    books.night(
+        25, invoice("F-1", "90.00"), promise("A1", 4, 12), promise("A2", 10, 18) | {"outcome": "promise_broken"}
+    )
+    assert books.outcomes() == {"A1": "responded", "A2": "promise_broken"}
+    assert books.outcomes(15)["A2"] == "promised"
+
+
+def test_a_blank_cell_ends_the_exports_own_dispute(books):
+    books.night(5, invoice("F-1", "90.00", disputed="yes"))
+    books.night(6, invoice("F-1", "90.00", disputed=""))
+    assert books.advice()["action"] == "contact"
+
+
+def test_a_part_that_was_paid_before_the_invoice_was_first_seen_is_no_attempts_doing(books):
+    books.night(10, invoice("F-1", "90.00", balance="60.00"), attempt("A1", "F-1", 9))
+    assert books.outcomes() == {"A1": None}

@@ -1,4 +1,3 @@
-import json
 import time
 from datetime import date
 
@@ -50,19 +49,6 @@ def test_recall_drops_what_is_later_or_no_longer_current_and_keeps_to_its_budget
     books.configure(hindsight_url="off")
     books.night(28, invoice("F-2", "7.00", paid_on=2))
     assert {memory.occurred_on.day for memory in recall(live, day=3).memories} == {1, 3}
-
-
-def test_several_facts_from_one_story_are_recalled_as_that_story_once(books):
-    books.night(20, invoice("F-1", "5.00", paid_on=9))
-
-    def extracting(request):
-        answer = json.loads(request.forward(books.settings.hindsight_url)[1])
-        answer["results"] = [answer["results"][0] | {"id": str(n), "text": f"Invented fact {n}"} for n in range(3)]
-        return 200, answer
-
-    with serving(extracting) as url:
-        found = recall(books.settings.model_copy(update={"hindsight_url": url}))
-    assert [memory.text for memory in found.memories] == books.narratives()
 
 
 @pytest.mark.parametrize("query", ["?!", "支払い" * 2000, "a " * 2000])

@@ -49,3 +49,9 @@ def test_a_story_about_many_invoices_stays_within_one_of_hindsights_chunks(books
     (story,) = books.narratives()
     assert len(story) < 1500
     assert "36 more invoices" in story
+
+
+def test_a_payment_that_was_reported_and_then_bounced_is_not_remembered_as_simply_paid(books):
+    money = line("T1", 5, "9.00", "F-1"), line("T2", 8, "-9.00", "F-1")
+    books.night(10, invoice("F-1", "9.00"), attempt("A1", "F-1", 3, outcome="paid"), *money)
+    assert books.narratives()[0].endswith("The payment was returned on 8 March 2026.")
