@@ -1,6 +1,6 @@
 """The choice of channel on simulated customers, `expected_on` on IBM's sample, and a quiet day's model calls.
 
-python -m benchmarks.advice PATH/ibm-receivables.csv
+python -m benchmarks.advice PATH/ibm-receivables.csv [--calls]
 """
 
 import random

@@ -20,6 +20,10 @@ class HindsightError(Exception):
         self.status, self.may_have_landed = status, may_have_landed
 
     @property
+    def timed_out(self) -> bool:
+        return isinstance(self.__cause__, TimeoutError)
+
+    @property
     def about_the_request(self) -> bool:
         """Sending something else could succeed, so it is not an outage."""
         return self.status is not None and self.status <= 500 and self.status not in (401, 403, 408, 429)
@@ -46,12 +50,15 @@ class Server:
     def run(self, work: Coroutine[Any, Any, Result]) -> Result:
         return self._runner.run(work)
 
-    async def is_healthy(self) -> bool:
+    async def health_fault(self) -> HindsightError | None:
         try:
             await _call(self._client.monitoring.health_endpoint_health_get(), _HEALTH_SECONDS)
-        except HindsightError:
-            return False
-        return True
+        except HindsightError as error:
+            return error
+        return None
+
+    async def is_healthy(self) -> bool:
+        return await self.health_fault() is None
 
     async def retain(self, bank: str, items: Sequence[dict[str, Any]], seconds: float) -> None:
         answer = await _call(self._client.aretain_batch(bank, list(items)), seconds)

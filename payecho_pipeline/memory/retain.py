@@ -70,6 +70,9 @@ def drain(
         ).all()
         banks = [bank for bank in banks if only is None or bank.customer_id in only]
         worker = _Worker(connection, server, settings, due, seconds, sum(bank.memories for bank in banks))
+        # A server that hangs should cost the few seconds of a health check, not the minutes that a write may take.
+        if banks and (fault := server.run(server.health_fault())) and fault.timed_out:
+            worker.result.stopped_by = str(fault)
         for overdue in (True, False):
             server.run(worker.work(deque(bank.customer_id for bank in banks if bank.overdue == overdue)))
     if worker.result.stopped_by:
@@ -182,7 +185,7 @@ class _Worker:
         if error.may_have_landed:
             grace = self.settings.retain_recheck_seconds
             self._update(rows, "recheck_at = now() + :grace * interval '1 second'", grace=grace)
-        if isinstance(error.__cause__, TimeoutError):
+        if error.timed_out:
             self._batch = 1  # A server that extracts facts with a model may be too slow for ten.
         out_of_time = self._seconds_left() <= 0
         healthy = out_of_time or await self.server.is_healthy()

@@ -10,9 +10,9 @@ from typing import get_args
 import pytest
 
 from payecho_pipeline.advice import routing
-from payecho_pipeline.advice.escalation import CAUSES, plain_cause
 from payecho_pipeline.advice.routing import Intent, encoder, normalized, prepare, route
 from payecho_pipeline.advice.routing.classifier import Classifier, examples
+from payecho_pipeline.advice.routing.escalation import CAUSES, plain_cause
 
 DEVELOPMENT = Path(__file__).parents[2] / "benchmarks" / "messages" / "development.jsonl"
 CHATTER = "We have just finished moving the stockroom. Most of the team were at a training day yesterday. "

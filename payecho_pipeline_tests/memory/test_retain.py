@@ -126,6 +126,14 @@ def test_an_outage_costs_one_try_and_parks_nothing(pending):
     assert (drain(books.settings).retained, differences(books)) == (40, EXACT)
 
 
+def test_a_server_that_hangs_is_sent_no_write(pending, monkeypatch):
+    books, asked = pending(10, *paid(2)), []
+    monkeypatch.setattr("payecho_pipeline.memory.hindsight._HEALTH_SECONDS", 0.2)
+    with through(books, lambda request: asked.append(request.path) or time.sleep(1)) as settings:
+        assert "did not answer" in drain(settings).stopped_by
+    assert asked == ["/health"]
+
+
 def test_overdue_customers_come_first_and_their_newest_memories_first(pending):
     books, order = pending(28, *paid(12, "PINE"), *paid(12), invoice("F-1", "9.00")), []
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_union
 
-from payecho_pipeline.advice.escalation import CAUSES, plain_cause, without_false_alarms
 from payecho_pipeline.advice.routing.encoder import Encoder
+from payecho_pipeline.advice.routing.escalation import CAUSES, plain_cause, without_false_alarms
 from payecho_pipeline.advice.routing.intents import CUES, Intent
 from payecho_pipeline.advice.routing.text import normalized, passages
 
