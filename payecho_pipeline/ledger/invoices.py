@@ -32,7 +32,7 @@ class MassClosure(PayEchoError):
 def load_invoices(
     connection: Connection, import_id: int, reading: Reading, rules: Rules, *, event: bool, confirmed: bool
 ) -> tuple[int, list[Reject]]:
-    records = list({record.invoice_number: record for record in cast("Sequence[Invoice]", reading.records)}.values())
+    records = {record.invoice_number: record for record in cast("Sequence[Invoice]", reading.records)}.values()
     mentions: dict[Mention, str | None] = {(r.customer_id, r.customer_name): None for r in records}
     mentions |= {(r.customer_id, r.customer_name): r.customer_email for r in records if r.customer_email}
     ids = identify(connection, mentions)
@@ -41,7 +41,9 @@ def load_invoices(
         for r in (records if len(ids) < len(mentions) else ())
         if r[2:4] not in ids
     ]
-    stage(connection, "invoices", COLUMNS, (r[:2] + (ids[r[2:4]],) + r[4:-1] for r in records if r[2:4] in ids))  # noqa: RUF005
+    stage(
+        connection, "invoices", COLUMNS, ((r[0], r[1], owner, *r[4:-1]) for r in records if (owner := ids.get(r[2:4])))
+    )
 
     given = {"customer_id", *reading.fields}
     updates = {column: f"s.{column}" for column in COLUMNS[2:] if column in given}

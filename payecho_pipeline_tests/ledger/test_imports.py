@@ -168,3 +168,10 @@ def test_the_next_statement_under_the_same_name_does_not_hide_a_lost_receipt(boo
 def test_an_opt_out_that_comes_again_is_heeded(books):
     for channels in ("email", "", "email"):
         assert books.post("customers", {"customer_id": "OAK", "opt_out": channels}) == ["loaded"]
+
+
+@pytest.mark.parametrize("change", ["delete from customers", "update invoices set customer_id = 'ASH'"])
+def test_the_schema_leaves_no_invoice_without_its_customer(books, change):
+    books.night(10, invoice("F-1", "10.00"))
+    with pytest.raises(IntegrityError), writing(books.settings) as connection:
+        sql(connection, change)

@@ -96,7 +96,7 @@ comment on column customers.import_id is 'Empty for a customer known only from i
 create table invoices (
     id bigint generated always as identity primary key,
     invoice_number identifier not null unique,
-    customer_id identifier not null references customers,
+    customer_id identifier not null,
     issued_on date not null,
     due_on date not null,
     amount numeric not null,
@@ -114,6 +114,25 @@ create index on invoices (customer_id);
 comment on column invoices.amount is 'Negative for a credit note.';
 comment on column invoices.status is 'As exported. invoices_on(day) gives the status after matching.';
 comment on column invoices.balance is 'What the export said remains open.';
+
+-- Every invoice has its customer. A foreign key would check that row by row, which slows a large import.
+create function require_customers() returns trigger language plpgsql set search_path from current as $$
+begin
+    if exists (
+        select from (select distinct customer_id from touched) t
+        where not exists (select from customers where customer_id = t.customer_id)
+            and exists (select from invoices where customer_id = t.customer_id)
+    ) then
+        raise foreign_key_violation using message = 'An invoice would be left without its customer.';
+    end if;
+    return null;
+end $$;
+create trigger require_customers_insert after insert on invoices referencing new table as touched
+    for each statement execute function require_customers();
+create trigger require_customers_update after update on invoices referencing new table as touched
+    for each statement execute function require_customers();
+create trigger require_customers after delete on customers referencing old table as touched
+    for each statement execute function require_customers();
 
 create table bank_transactions (
     id bigint generated always as identity primary key,
