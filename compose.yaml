@@ -70,6 +70,7 @@ services:
       HINDSIGHT_API_WORKER_ID: payecho
       HINDSIGHT_API_DB_POOL_MAX_SIZE: 20
       LITELLM_LOCAL_MODEL_COST_MAP: "True"
+      ORT_DISABLE_TELEMETRY: 1
     volumes: ["embeddings:/data"]
     depends_on:
       postgres: {condition: service_healthy}

@@ -106,5 +106,6 @@ def _environment(settings: Settings, options: dict[str, str]) -> dict[str, str]:
         "PYTHON_DOTENV_DISABLED": "1",
         "HF_HUB_CACHE": str(settings.cache / "models" / "huggingface"),
         "HF_HUB_DISABLE_TELEMETRY": "1",
+        "ORT_DISABLE_TELEMETRY": "1",
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # Else it downloads a price list at import.
     }

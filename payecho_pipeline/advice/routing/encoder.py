@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -32,13 +33,13 @@ class Encoder:
     def __init__(self, download: bool = False) -> None:
         vocabulary, weights = (_file(name, download) for name in FILES)
 
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Its own switch comes too late: it reports as it is imported.
         import onnxruntime
         from tokenizers import Tokenizer
 
         tokenizer = Tokenizer.from_file(vocabulary)
         tokenizer.padding = None
         self._tokenizer = tokenizer.compile()
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._model = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
