@@ -17,6 +17,7 @@ _YEAR_FIRST = re.compile(r"(\d{4})([-/. ])(\d\d?)\2(\d\d?)((?:[T ,].*)?)")
 _PACKED = re.compile(r"(\d{4})()(\d\d)(\d\d)((?:[T ].*)?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)((?:[T ,].*)?)")
 _OFX = re.compile(r"(\d{8})(\d{6})(?:\.\d+)?(?:\[([-+]?\d\d?)(?::\w*)?\])?")
+_NO_END = re.compile(r"^\s*[29]999\D?12\D?31|\d\D+[29]999\b")
 _NOT_A_DATE = "is not a date. Write it as 2026-03-31, or set `date_format` in a [[files]] map"
 
 
@@ -131,6 +132,11 @@ def sane(moment: datetime) -> datetime:
 def day(cell: Cell, order: DateOrder | None = None, form: str | None = None) -> date:
     """The day as it is written. Moving it to another zone would turn a midnight into the day before."""
     return _written(cell, order, form, zoned=False).date()
+
+
+def end_day(cell: Cell, order: DateOrder | None = None, form: str | None = None) -> date:
+    """Accounting systems write "with no end" as a day in the year 9999 or 2999."""
+    return date(2200, 12, 31) if _NO_END.search(str(cell)) else day(cell, order, form)
 
 
 def time(cell: Cell, zone: tzinfo, order: DateOrder | None = None, form: str | None = None) -> datetime:

@@ -63,7 +63,8 @@ def _parser(table: Table, field: str, conventions: Conventions, settings: Settin
         # A credit adds to a bank account, and takes from what a customer owes.
         return partial(_amount, field, conventions.decimal_mark, 1 if table.kind == "bank" else -1)
     if field in DAYS:
-        return lambda cell: None if str(cell).strip() in _DASHES else dates.day(cell, order, form)
+        day = dates.end_day if field == "hold_until" else dates.day
+        return lambda cell: None if str(cell).strip() in _DASHES else day(cell, order, form)
     if field in TIMES:
         zone = UTC if loose(table.header(field)).endswith("utc") else settings.timezone
         return lambda cell: None if str(cell).strip() in _DASHES else dates.time(cell, zone, order, form)

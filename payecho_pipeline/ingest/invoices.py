@@ -63,12 +63,12 @@ def records(table: Table) -> list[Invoice]:
 def _rows(table: Table) -> Iterator[Invoice]:
     reversed_sign = table.layout.file_map.sign == "reversed"
     helpers = ("document_type", "payment_status", "amount_paid", "amount_payable", "signed_amount")
-    for row in table.rows(*Invoice._fields[1:], *helpers):
+    for row in table.rows(*Invoice._fields[1:-2], "customer_email", *helpers):
         line, number, customer_id, name, issued_on, due_on, amount, currency, status, paid_on, balance = row[:11]
         disputed, reference, applies_to, email, document_type, payment_status, paid, payable, signed = row[11:]
         if payment_status and status in (None, "open"):
             status = payment_status
-        if status == "disputed":
+        if by_status := status == "disputed":
             status, disputed = "open", True
         if status == "partial":  # Its date is that of a part, so it must not settle the invoice.
             status, paid_on = "open", None
@@ -83,7 +83,7 @@ def _rows(table: Table) -> Iterator[Invoice]:
             amount, balance = -abs(amount), balance and -abs(balance)
         yield Invoice(
             *(line, number, customer_id, name, issued_on, due_on or issued_on, amount, currency),
-            *(status, paid_on, balance, disputed, reference, applies_to, email),
+            *(status, paid_on, balance, disputed, reference, applies_to, by_status, email),
         )
 
 
@@ -93,6 +93,5 @@ def derived_fields(table: Table) -> set[str]:
         "customer_name": "customer_name" in table.values,
         "balance": table.has("amount_paid"),
         "status": table.has("payment_status"),
-        "disputed": bool(table.where("status", "disputed")),
     }
     return {field for field, given in derived.items() if given}

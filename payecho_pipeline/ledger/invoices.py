@@ -51,6 +51,11 @@ def load_invoices(
         # The three describe one state: an old `paid` must not outlive a new balance.
         stale = _REOPENS if event else "false"
         updates |= {column: f"case when {stale} then t.{column} else s.{column} end" for column in _SETTLEMENT}
+    if given & {"status", "disputed"}:
+        # A source that has no column for disputes ends only those that a status began.
+        speaks = "true" if "disputed" in given else "s.disputed_by_status or t.disputed_by_status"
+        updates["disputed"] = f"case when {speaks} then s.disputed else t.disputed end"
+        updates["disputed_by_status"] = "s.disputed_by_status"
     if reading.open_items_only:
         _stage_closures(connection, reading, [*reading.rejects, *rejects], rules, confirmed=confirmed)
     return merge_staged(connection, import_id, "invoices", ["invoice_number"], COLUMNS, updates), rejects

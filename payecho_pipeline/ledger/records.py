@@ -62,6 +62,7 @@ class Invoice(NamedTuple):
     disputed: bool | None = None
     reference: str | None = None
     applies_to: str | None = None
+    disputed_by_status: bool = False  # Not by a column of its own, so a later status can end it.
     customer_email: str | None = None
 
 

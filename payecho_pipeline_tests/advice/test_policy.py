@@ -36,6 +36,13 @@ def test_the_first_rule_that_applies_decides(books, rows, rule, follow_up_on):
     assert (books.advice()["rule"], books.advice()["follow_up_on"]) == (rule, follow_up_on)
 
 
+@pytest.mark.parametrize("never", ["9999-12-31", "31.12.9999", "12/31/2999", "99991231", "9999-12-31 23:59:59"])
+def test_a_hold_with_no_end_holds(books, never):
+    books.configure(country="DE")
+    books.night(20, invoice("F-1", "100.00"), customers=f"customer_id,hold_until\nOAK,{never}\n")
+    assert (books.advice()["rule"], books.report("rejects")) == ("on_hold", [])
+
+
 def test_a_follow_up_skips_the_companys_public_holidays(books):
     books.configure(country="DE")
     books.night("2026-03-27", invoice("F-1", "100.00"))

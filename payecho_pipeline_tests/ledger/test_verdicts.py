@@ -112,10 +112,20 @@ def test_a_replaced_promise_stays_replaced_when_the_newer_one_is_reported_broken
     assert books.outcomes(15)["A2"] == "promised"
 
 
-def test_a_blank_cell_ends_the_exports_own_dispute(books):
-    books.night(5, invoice("F-1", "90.00", disputed="yes"))
-    books.night(6, invoice("F-1", "90.00", disputed=""))
-    assert books.advice()["action"] == "contact"
+@pytest.mark.parametrize(
+    ("first", "later", "action"),
+    [
+        ({"disputed": "yes"}, {"disputed": ""}, "contact"),
+        ({"disputed": "yes"}, {"status": "open"}, "escalate"),
+        ({"status": "disputed"}, {"status": "open"}, "contact"),
+        ({"status": "disputed"}, {"reference": "PO 7"}, "escalate"),
+        ({"status": "open"}, {"status": "disputed"}, "escalate"),
+    ],
+)
+def test_an_export_ends_a_dispute_only_through_a_column_that_can_tell_of_it(books, first, later, action):
+    books.night(5, invoice("F-1", "90.00", **first))
+    books.night(6, invoice("F-1", "90.00", **later))
+    assert books.advice()["action"] == action
 
 
 def test_a_part_that_was_paid_before_the_invoice_was_first_seen_is_no_attempts_doing(books):

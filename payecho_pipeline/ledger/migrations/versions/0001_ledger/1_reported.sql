@@ -107,12 +107,14 @@ create table invoices (
     disputed boolean,
     reference text,
     applies_to identifier,
+    disputed_by_status boolean not null,
     import_id bigint not null,
     line integer
 );
 create index on invoices (customer_id);
 comment on column invoices.amount is 'Negative for a credit note.';
 comment on column invoices.status is 'As exported. invoices_on(day) gives the status after matching.';
+comment on column invoices.disputed_by_status is 'The export''s status said so, and a later status ends it.';
 comment on column invoices.balance is 'What the export said remains open.';
 
 -- Every invoice has its customer. A foreign key would check that row by row, which slows a large import.
