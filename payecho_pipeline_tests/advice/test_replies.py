@@ -3,6 +3,7 @@ from datetime import date
 
 import pytest
 
+from payecho_pipeline.advice import routing
 from payecho_pipeline.advice.briefing import briefing
 from payecho_pipeline.advice.conversations import close_conversation
 from payecho_pipeline.advice.offers import offer_in
@@ -13,6 +14,11 @@ from payecho_pipeline_tests.fakes import ScriptedModel, closed_port, serving
 from payecho_pipeline_tests.rows import attempt, invoice
 
 FAILED = "My payment failed again"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _router_with_its_model():
+    assert routing.prepare()
 
 
 @pytest.fixture

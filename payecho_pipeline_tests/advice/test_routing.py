@@ -80,6 +80,12 @@ def test_a_cause_is_named_even_in_the_middle_of_a_long_message(classify, message
     assert classify(f"{padding}{message} {padding}")[1] == cause
 
 
+def test_a_promise_needs_no_person_whatever_its_day(classify):
+    days = ("today", "tomorrow", "tomorrow morning", "this afternoon", "on Wednesday", "next week", "by the 5th")
+    promises = [f"{words} {day}." for words in ("We will pay", "Paying", "I'll send the money") for day in days]
+    assert [promise for promise in promises if classify(promise) != ("PAYMENT", None)] == []
+
+
 def test_a_long_message_does_not_escalate_for_its_length(classify):
     assert classify(f"{CHATTER * 20}We will pay the invoice on Friday. {CHATTER * 20}") == ("PAYMENT", None)
 
