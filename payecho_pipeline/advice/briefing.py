@@ -49,7 +49,8 @@ def _standing(context: Context) -> list[str]:
         lines = [f"{open_items}; {sums(plan.overdue)} is overdue, and {sums(plan.to_chase)} is to chase."]
     if plan.overdue or context.profile.escalation:
         lines.append(f"Today's action is {plan.decision.action}. {plan.decision.why}")
-    lines += [" ".join(plan.evidence), f"Credit: {credit.credit.replace('_', ' ')}. {' '.join(credit.reasons)}"]
+    evidence = " ".join(sentence for sentence in plan.evidence if sentence not in credit.reasons)
+    lines += [evidence, f"Credit: {credit.credit.replace('_', ' ')}. {' '.join(credit.reasons)}"]
     with reading(context.settings) as connection:
         last = sql(
             connection,

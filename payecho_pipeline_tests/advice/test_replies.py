@@ -178,3 +178,8 @@ def test_the_briefing_uses_reflect_only_where_it_answers_and_keeps_to_the_ledger
         True,
         source == "ledger",
     )
+
+
+def test_the_briefing_gives_a_payment_habit_once(books):
+    books.night(None, *(invoice(f"F-{n}", "100.00", paid_on=9) for n in range(3)), invoice("F-9", "70.00"))
+    assert briefing(books.settings, "OAK").text.count("Paid 3 invoices") == 1
