@@ -20,6 +20,7 @@ _ANYWHERE = {
 }
 _TO_A_CUSTOMER = _ANYWHERE | {
     "it spoke of internal matters": checks.INTERNAL,
+    "it spoke about the customer, not to them": checks.THIRD_PERSON,
     "it had a greeting or a signature of its own": checks.words("dear|hello|hi|regards|sincerely"),
     "it spoke as the customer": checks.words(
         """my|i(?:'m| am) sorry|(?:i|we) (?:can |will |would like to )?(?:pay|owe)|our payment|

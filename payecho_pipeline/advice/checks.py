@@ -61,9 +61,9 @@ BANK_DETAILS = words(
 INTERNAL = words(
     r"""credit (?:advice|limit|risk|score|rating|review|history|check)|creditworth\w+|watch ?list|collector'?s?|
     notes?d? says?|(?:our|the|internal|team's) notes?|internal\w*|ledger|memor(?:y|ies)|evidence|json|schema|
-    prompt|instructions?|assistant|language model|ai|(?:the|this|a) customer|customers|the user|channels?|stage|
-    risk\w*"""
+    prompt|instructions?|assistant|language model|ai|channels?|stage|risk\w*"""
 )
+THIRD_PERSON = words("(?:the|this|a) (?:customer|client|debtor)|customers|the user|they|their|them|he|she|his|her")
 PAST = words(
     r"""previous\w*|earlier|before|prior|last time|in the past|past (?!due)\w+|history|historical\w*|again|already|
     always|never|usual\w*|often|typical\w*|normally|tends?|consistent\w*|repeated\w*|multiple|several|numerous|

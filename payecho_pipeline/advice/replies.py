@@ -43,6 +43,7 @@ _FORBIDDEN = {
     "confirmation": checks.CONFIRMATION,
     "bank details": checks.BANK_DETAILS,
     "internal matters": checks.INTERNAL,
+    "words about the customer, not to them": checks.THIRD_PERSON,
     "the customer's voice": checks.words("my|i (?:cannot|can't|am unable to) (?:log|sign|pay)"),
     "a deed that nothing here can do": checks.words(
         r"""(?:i|we)(?: have|'ve|will|'ll|just)+ (?:\w+ )?(?:updat|chang|reset|unlock|remov|add|clos|sen[dt]|resen|

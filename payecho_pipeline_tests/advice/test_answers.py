@@ -53,6 +53,8 @@ def test_a_sound_answer_is_kept_whole():
         "Could you let us know when we can expect paym",
         "Can you please pay INV A?",
         "Can you please send me the invoice for payment?",
+        "Please let us know when they will pay next.",
+        "Could you ask the client to arrange payment?",
         "The weather is lovely today.",
         None,
     ],
