@@ -38,7 +38,8 @@ def draft(context: Context, plan: Plan, channel: str, request: str | None = None
         )
     facts = f"{'Invoice' if one else 'Invoices'} {listed(items)} {'is' if one else 'are'} overdue."
     if channel == "phone":
-        opening = f"Hello, I am calling from {company or 'accounts receivable'}{f' for {name}' if name else ''}."
+        account = f"the account of {name}" if name else "your account"
+        opening = f"Hello, I am calling from {company or 'accounts receivable'} about {account}."
         return " ".join(filter(None, (opening, facts, total, request)))
     opening = f"Hello, this is {company}." if company else "Hello."
     return " ".join(filter(None, (opening, facts, total, request, "If you have already paid, please tell us.")))

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from payecho_pipeline.advice.answers import check_answer
 from payecho_pipeline.advice.context import Attempt, OpenInvoice
+from payecho_pipeline.advice.drafts import draft
 from payecho_pipeline.advice.model_check import case_context, labelled_cases
 from payecho_pipeline.advice.policy import plan_for
 from payecho_pipeline.advice.question import question_about
@@ -91,6 +92,20 @@ def test_a_note_opens_a_channel_that_the_counts_had_closed_but_never_a_forbidden
 def test_a_channel_that_a_note_recommends_is_offered_first(case, first):
     context = case_context(labelled_cases()[case])
     assert question_about(context, plan_for(context)).schema["properties"]["channel"]["enum"][0] == first
+
+
+@pytest.mark.parametrize(
+    ("channel", "sender"),
+    [
+        ("email", "Kind regards,\nYew Supplies"),
+        ("sms", "Hello, this is Yew Supplies."),
+        ("phone", "calling from Yew Supplies about the account of Alder Tools Ltd."),
+    ],
+)
+def test_a_draft_says_who_is_asking(channel, sender):
+    context = case_context(labelled_cases()["note-only-the-phone"])
+    context.settings = context.settings.model_copy(update={"company": "Yew Supplies"})
+    assert sender in draft(context, plan_for(context), channel)
 
 
 WORDS = st.sampled_from(
