@@ -45,7 +45,15 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         with self._runner:
-            self.run(self._client.aclose())  # type: ignore[no-untyped-call]
+            self.run(self._close())
+
+    async def _close(self) -> None:
+        # After Ctrl-C or SIGTERM, calls are still under way, and would go on with a closed client.
+        interrupted = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in interrupted:
+            task.cancel()
+        await asyncio.gather(*interrupted, return_exceptions=True)
+        await self._client.aclose()  # type: ignore[no-untyped-call]
 
     def run(self, work: Coroutine[Any, Any, Result]) -> Result:
         return self._runner.run(work)

@@ -1,4 +1,7 @@
+import gc
 import json
+import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -165,3 +168,32 @@ def test_injected_faults_lose_and_double_nothing(live_books):
 def test_the_same_faults_catch_a_loop_that_retains_and_then_sets_a_flag(live_books):
     _, found = soak(live_books, faults=16, seed=1, work=naive_worker, workers=1)
     assert found["duplicate"] > 0
+
+
+def test_an_interrupted_drain_ends_quietly_and_the_next_one_finishes_it(pending, caplog):
+    books, released = pending(20, *paid(1)), threading.Event()
+
+    def interrupting(request):
+        if not request.writes:
+            return NotImplemented
+        time.sleep(0.2)  # Until the drain is idle, waiting for this answer.
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        released.wait(10)
+        return None
+
+    def terminate(*_):
+        raise InterruptedRun
+
+    class InterruptedRun(BaseException):
+        pass
+
+    usual = signal.signal(signal.SIGUSR1, terminate)
+    try:
+        with through(books, interrupting) as settings, pytest.raises(InterruptedRun):
+            drain(settings)
+    finally:
+        released.set()
+        signal.signal(signal.SIGUSR1, usual)
+    gc.collect()  # An abandoned task reports its error when it is freed.
+    assert (state(books)[0].last_error, [r.message for r in caplog.records if r.name == "asyncio"]) == (None, [])
+    assert (drain(books.settings).retained, differences(books)) == (1, EXACT)
