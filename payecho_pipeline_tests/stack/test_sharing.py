@@ -15,14 +15,6 @@ def started_at(url):
         return connection.execute("SELECT pg_postmaster_start_time()").fetchone()
 
 
-@pytest.fixture(autouse=True)
-def _children_hear_ctrl_c():
-    """A shell's background job ignores SIGINT, and would pass that on to the commands under test."""
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, usual)
-
-
 def test_commands_share_one_server_and_the_last_one_out_stops_it(stopped, hold):
     first = hold()
     url = first.stdout.readline().strip()
