@@ -15,13 +15,16 @@ from payecho_pipeline.stack import postgres_programs
 Hold = Callable[..., subprocess.Popen[str]]
 
 HOLDER = """
-import signal, sys, threading
+import select, signal, sys, threading
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.stack import services
 
 def hold():
     with services(Settings()) as running:
         print(running.database_url, flush=True)
+        # A signal that lands just before a blocking read is not handled until the read returns.
+        while not select.select([sys.stdin], [], [], 0.1)[0]:
+            pass
         sys.stdin.read()
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
