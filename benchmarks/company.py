@@ -12,6 +12,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from benchmarks.bank_texts import sepa
 from payecho_pipeline.domain.records import CHANNELS
 
 DAYS = 730
@@ -77,8 +78,13 @@ def company_names(count: int, chance: random.Random) -> list[str]:
     return [f"{name} {chance.choice(['Ltd', 'GmbH', 'Inc', 'BV'])}" for name in names]
 
 
-def write_company(home: Path, invoices: int, last_day: date, *, seed: int = 1, held_back: Path | None = None) -> None:
-    """Fill the home's inbox. `held_back` gets 1% more records, dated the day after `last_day`."""
+def write_company(
+    home: Path, invoices: int, last_day: date, *, seed: int = 1, held_back: Path | None = None, sepa_text: bool = False
+) -> None:
+    """Fill the home's inbox. `held_back` gets 1% more records, dated the day after `last_day`.
+
+    With `sepa_text` the bank lines read as a bank writes them, among dates, customer numbers and end-to-end ids.
+    """
     extra = round(DAYS / 100) if held_back else 0
     with ExitStack() as files:
         writers = {}
@@ -88,13 +94,16 @@ def write_company(home: Path, invoices: int, last_day: date, *, seed: int = 1, h
                 stream = files.enter_context((folder / kind / f"{later + 1}.csv").open("w", newline=""))
                 writers[kind, bool(later)] = csv.writer(stream)
                 writers[kind, bool(later)].writerow(header.split())
-        for kind, day, row in _records(invoices, last_day, extra, random.Random(seed)):
+        for kind, day, row in _records(invoices, last_day, extra, seed, sepa_text):
             if day <= last_day + timedelta(extra):
                 dated = [min(day, last_day + timedelta(1)) if value is day else value for value in row]
                 writers[kind, day > last_day].writerow(dated)
 
 
-def _records(invoices: int, last_day: date, extra: int, chance: random.Random) -> Iterator[tuple[str, date, list[Any]]]:
+def _records(
+    invoices: int, last_day: date, extra: int, seed: int, sepa_text: bool
+) -> Iterator[tuple[str, date, list[Any]]]:
+    chance, wording = random.Random(seed), random.Random(-seed - 1)
     first_day = last_day - timedelta(DAYS - 1)
     names = company_names(max(invoices // INVOICES_A_CUSTOMER, 1), chance)
     habits = [(chance.gauss(4, 10), chance.choice(CHANNELS)) for _ in names]
@@ -115,9 +124,12 @@ def _records(invoices: int, last_day: date, extra: int, chance: random.Random) -
             answer = ["", "promised", sent_on + timedelta(10)] if promise else ["", "", ""]
             yield "attempts", sent_on, [f"A{number}", invoice, channel, sent_on, *answer]
         paid_on = due_on + timedelta(delay)
-        text = chance.choices([f"Invoice {invoice}", f"inv {invoice[4:]} thanks", "Payment"], [55, 20, 25])[0]
-        payer = names[customer].upper(), f"DE{customer:020}"
-        yield "bank", paid_on, [f"T{number}", paid_on, amount, "EUR", *payer, text]
+        plain = {invoice: f"Invoice {invoice}", invoice[4:]: f"inv {invoice[4:]} thanks", "": "Payment"}
+        reference = chance.choices(list(plain), [55, 20, 25])[0]
+        payer, text = names[customer].upper(), plain[reference]
+        if sepa_text:
+            payer, text = sepa(payer, reference, paid_on, wording)
+        yield "bank", paid_on, [f"T{number}", paid_on, amount, "EUR", payer, payer and f"DE{customer:020}", text]
 
 
 if __name__ == "__main__":
@@ -126,4 +138,4 @@ if __name__ == "__main__":
     parser.add_argument("--invoices", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
-    write_company(given.home, given.invoices, datetime.now(UTC).date(), seed=given.seed)
+    write_company(given.home, given.invoices, datetime.now(UTC).date(), seed=given.seed, sepa_text=True)
