@@ -8,7 +8,7 @@ from payecho_pipeline.advice.nightly import advise
 from payecho_pipeline.commands import events, night
 from payecho_pipeline.commands.facts import read_facts
 from payecho_pipeline.commands.inbox import load_inbox
-from payecho_pipeline.db.connection import reading, sql
+from payecho_pipeline.db.connection import reading, sql, writing
 from payecho_pipeline.domain.acts import Signature
 from payecho_pipeline.domain.records import FILE_KINDS
 from payecho_pipeline.ledger.run.integrity import money_faults
@@ -72,6 +72,14 @@ class Books:
     def do(self, command, *arguments, note=None, **options):
         """A person's command. Returns its activity id."""
         return command(self.settings, Signature("tester", note), *arguments, **options)
+
+    def forget_derived(self):
+        """Make the next run work everything out from what was reported alone."""
+        with writing(self.settings) as connection:
+            derived = ("invoice_names", "transaction_clues", "payer_names", "compared_names", "payers", "reversals")
+            for table in (*derived, "text_payers", "transaction_links"):
+                sql(connection, f"delete from {table}")
+            sql(connection, "update ledger set rules_digest = 'other'")
 
     def report(self, name, day=None):
         found = reports.report(self.settings, name, self._day(day) or reports.default_day(self.settings))

@@ -20,6 +20,7 @@ from payecho_pipeline.db.shards import EVERYONE, Shard
 from payecho_pipeline.domain.phrases import Phrase
 from payecho_pipeline.domain.progress import Progress, in_batches
 from payecho_pipeline.language_model import Model, ModelUnavailable
+from payecho_pipeline.ledger.run.unfinished import require_finished
 from payecho_pipeline.memory.recall import Recalled, Recaller
 from payecho_pipeline.settings import Settings
 
@@ -49,6 +50,7 @@ class Advised:
 
 def advise(settings: Settings, day: date, shard: Shard = EVERYONE, seconds: float | None = None) -> Advised:
     """The latest day is refreshed. An earlier day keeps what was issued, and only gets what it lacks."""
+    require_finished(settings)
     deadline = time.monotonic() + (settings.advice_budget_seconds if seconds is None else seconds)
     with reading(settings) as connection:
         outlook = read_outlook(connection, settings, day)

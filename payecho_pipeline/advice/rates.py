@@ -68,15 +68,14 @@ def _favourites(connection: Connection, day: date) -> Favourites:
     return fit_favourites(list(customers.values()))
 
 
-def store_rates(connection: Connection, day: date) -> None:
+def store_rates(connection: Connection, day: date, rates: Rates) -> None:
     """Keep the latest day's, so that looking at one customer need not read the whole ledger."""
-    rates = json.dumps(measure_rates(connection, day))
     sql(connection, "delete from ledger_rates where day <= :day", day=day)
     sql(
         connection,
         "insert into ledger_rates values (:day, cast(:rates as jsonb))",
         day=day,
-        rates=rates,
+        rates=json.dumps(rates),
     )
 
 

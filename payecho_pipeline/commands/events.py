@@ -3,25 +3,22 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from contextlib import contextmanager
 
-from sqlalchemy import Connection
+from psycopg.errors import LockNotAvailable
+from sqlalchemy.exc import OperationalError
 
 from payecho_pipeline import ingest
 from payecho_pipeline.commands.transaction import changing
-from payecho_pipeline.db.connection import sql
-from payecho_pipeline.domain.records import Attempt, BankEntry, Customer, Kind, Reading, Record
-from payecho_pipeline.ledger.loading import imports
+from payecho_pipeline.db.connection import Lock, is_held, reading, unlocked, writing
+from payecho_pipeline.domain.collector import collector_paused
+from payecho_pipeline.domain.records import BankEntry, Kind
+from payecho_pipeline.ledger.loading.event_queue import any_queued, enqueue, take_queued
+from payecho_pipeline.ledger.loading.events import Delivered, Event, load_events
 from payecho_pipeline.settings import Settings
 
-_RETRY_HOURS = 72
-
-
-class Delivered(NamedTuple):
-    """What became of one record. `waiting`: an attempt that loads by itself once its invoice arrives."""
-
-    status: Literal["loaded", "unchanged", "waiting", "rejected"]
-    reason: str | None = None
+_SECONDS_FOR_A_TURN = 1
+_QUEUED = Delivered("waiting", "A run is busy with the ledger. The record is kept, and loads by itself right after.")
 
 
 def post_events(
@@ -29,18 +26,34 @@ def post_events(
 ) -> list[Delivered]:
     """Load each row through the same validation and ledger functions as a file's.
 
-    A sender's retry may arrive after a newer record, so a record that was already delivered lately changes nothing.
+    A sender with `patience_seconds` does not wait for a run: what cannot have its turn at once is queued.
     """
-    with changing(settings, news=True, patience_seconds=patience_seconds) as connection:
-        return list(_deliver(connection, settings, kind, rows))
+    read = list(_read(settings, kind, rows))
+    events = [each for each in read if isinstance(each, Event)]
+    delivered = iter(_deliver_or_queue(settings, events, patience_seconds) if events else ())
+    return [next(delivered) if isinstance(each, Event) else each for each in read]
 
 
-def _deliver(
-    connection: Connection, settings: Settings, kind: Kind, rows: Sequence[Mapping[str, object]]
-) -> Iterator[Delivered]:
+@contextmanager
+def at_length(settings: Settings, *, patience_seconds: int = 0) -> Iterator[None]:
+    """Around a transaction that may hold the ledger for long. Events are queued meanwhile, and delivered after it."""
+    try:
+        with writing(settings, Lock.AT_LENGTH, patience_seconds=patience_seconds):
+            yield
+    finally:
+        deliver_queued(settings, patience_seconds)
+
+
+def deliver_queued(settings: Settings, patience_seconds: int = 0) -> None:
+    with reading(settings) as connection:
+        is_needed = any_queued(connection) and not is_held(connection, Lock.AT_LENGTH)  # Its holder will do it.
+    if is_needed:
+        _deliver(settings, [], patience_seconds)
+
+
+def _read(settings: Settings, kind: Kind, rows: Sequence[Mapping[str, object]]) -> Iterator[Event | Delivered]:
     twins: Counter[str] = Counter()
-    for row in rows:
-        read = ingest.read_rows(kind, [row], settings)
+    for read in ingest.read_each(kind, rows, settings):
         if not read.records:
             yield Delivered("rejected", " ".join(r.reason for r in read.rejects) or "The record is empty.")
             continue
@@ -48,37 +61,37 @@ def _deliver(
         # Only a bank line without an id can truly happen twice.
         earlier = twins[content]
         twins[content] += isinstance(read.records[0], BankEntry) and read.records[0].transaction_id is None
-        digest = hashlib.sha256(f"{content}{earlier}".encode()).hexdigest()
-        source = imports.Source(kind, "event", "event", digest)
-        yield _load(connection, settings, source, read, earlier)
+        yield Event(read, hashlib.sha256(f"{content}{earlier}".encode()).hexdigest(), earlier)
 
 
-def _load(connection: Connection, settings: Settings, source: imports.Source, read: Reading, twins: int) -> Delivered:
-    delivered = """
-        select from imports
-        where digest = :digest and kind = :kind and loaded_at > now() - :hours * interval '1 hour'
-    """
-    changed = 0
-    retry = sql(connection, delivered, digest=source.digest, kind=source.kind, hours=_RETRY_HOURS).rowcount
-    if not retry or _adds_an_opt_out(connection, read.records[0]):
-        imported = imports.load(connection, source, read, settings.rules, earlier_twins=twins)
-        if imported.rejects:  # The sender has its answer, and may send it again.
-            sql(connection, "delete from imports where id = :id", id=imported.import_id)
-            return Delivered("rejected", imported.rejects[0].reason)
-        changed = imported.changed
-    if isinstance(attempt := read.records[0], Attempt) and not attempt.invoice_number:
-        if not sql(connection, "select from customers where customer_id = :id", id=attempt.customer_id).rowcount:
-            return Delivered("waiting", f"Customer {attempt.customer_id} is not in the ledger yet.")
-    elif isinstance(attempt, Attempt):
-        known = sql(connection, "select from invoices where invoice_number = :number", number=attempt.invoice_number)
-        if not known.rowcount:
-            return Delivered("waiting", f"Invoice {attempt.invoice_number} is not in the ledger yet.")
-    return Delivered("loaded" if changed else "unchanged")
+def _deliver_or_queue(settings: Settings, events: Sequence[Event], patience_seconds: int) -> list[Delivered]:
+    """A run may begin while it waits, so it looks for one after each second."""
+    for waited in range(1, patience_seconds + 1):
+        try:
+            return _deliver(settings, events, _SECONDS_FOR_A_TURN)
+        except OperationalError as error:
+            if not isinstance(error.orig, LockNotAvailable):
+                raise
+            if _queue_behind_a_run(settings, events):
+                return [_QUEUED] * len(events)
+            if waited == patience_seconds:
+                raise
+    return _deliver(settings, events, 0)
 
 
-def _adds_an_opt_out(connection: Connection, told: Record) -> bool:
-    """It may be a retry or a change of mind. Heeding an opt-out needlessly is the smaller harm."""
-    if not isinstance(told, Customer) or not told.opt_out:
-        return False
-    lacking = "select from customers where customer_id = :id and not opt_out @> cast(:channels as text[])"
-    return bool(sql(connection, lacking, id=told.customer_id, channels=list(told.opt_out)).rowcount)
+def _queue_behind_a_run(settings: Settings, events: Sequence[Event]) -> bool:
+    with unlocked(settings) as connection:
+        if not is_held(connection, Lock.NIGHT, Lock.AT_LENGTH):
+            return False
+        enqueue(connection, events)
+    with reading(settings) as connection:
+        has_ended = not is_held(connection, Lock.NIGHT, Lock.AT_LENGTH)
+    if has_ended:  # It may have looked for the last time.
+        deliver_queued(settings)
+    return True
+
+
+def _deliver(settings: Settings, events: Sequence[Event], patience_seconds: int) -> list[Delivered]:
+    with collector_paused(), changing(settings, news=True, patience_seconds=patience_seconds) as connection:
+        load_events(connection, take_queued(connection), settings.rules, answered=False)
+        return load_events(connection, events, settings.rules, answered=True)

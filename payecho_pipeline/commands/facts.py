@@ -9,6 +9,7 @@ from typing import Literal
 from sqlalchemy import Connection
 
 from payecho_pipeline.commands.acts import command
+from payecho_pipeline.commands.events import at_length
 from payecho_pipeline.commands.transaction import changing
 from payecho_pipeline.db.connection import Row, reading, sql, writing
 from payecho_pipeline.domain.acts import Act
@@ -35,7 +36,7 @@ class FactsRead:
 
 def read_facts(settings: Settings, day: date) -> FactsRead:
     """The rules read everything. The model then reads while its time lasts. The next run works out what follows."""
-    with writing(settings) as connection:
+    with at_length(settings), writing(settings) as connection:
         changed = read_with_rules(connection, settings.timezone, None)
         note_changed(connection, changed)
     result = FactsRead(len(changed))

@@ -12,10 +12,12 @@ from sqlalchemy import Connection
 
 from payecho_pipeline import ingest
 from payecho_pipeline.commands.acts import command, undoing
+from payecho_pipeline.commands.events import at_length
 from payecho_pipeline.commands.messages import awaits_invoices, read_mail_file
 from payecho_pipeline.commands.transaction import changing
 from payecho_pipeline.db.connection import reading, sql, writing
 from payecho_pipeline.domain.acts import Act, Signature
+from payecho_pipeline.domain.collector import collector_paused
 from payecho_pipeline.domain.errors import PayEchoError, RefusedFile, Unsettled
 from payecho_pipeline.domain.mail import Message
 from payecho_pipeline.domain.records import FileKind, Reading, Reject
@@ -115,7 +117,12 @@ def load_file(
 
     imported = None
     transaction = partial(changing, news=True) if news else writing
-    with transaction(settings, patience_seconds=signature.patience_seconds if signature else 0) as connection:
+    patience = signature.patience_seconds if signature else 0
+    with (
+        at_length(settings, patience_seconds=patience),
+        collector_paused(),
+        transaction(settings, patience_seconds=patience) as connection,
+    ):
         # Another run may have been first.
         if known or is_known(connection, tried_with, file.kind, digest, insist=insist):
             imports.clear_refusals(connection, source)

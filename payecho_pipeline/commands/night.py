@@ -1,13 +1,21 @@
-"""The night's work on the ledger."""
+"""The night's work on the ledger. It commits batch by batch, so events and forms get their turn, and it can resume."""
 
 import logging
+from collections import Counter
 from datetime import date
+from functools import partial
 
-from payecho_pipeline.advice.rates import store_rates
-from payecho_pipeline.db.connection import Lock, sql, writing
+from payecho_pipeline.advice.rates import measure_rates, store_rates
+from payecho_pipeline.commands.batches import begin_run, on_other_cores, work_batches
+from payecho_pipeline.commands.events import deliver_queued
+from payecho_pipeline.db.connection import Lock, reading, refresh_statistics, unlocked, writing
+from payecho_pipeline.domain.progress import Progress
 from payecho_pipeline.ledger.loading.coverage import lines_ahead
+from payecho_pipeline.ledger.run.days import advance, begin_night, end_night
+from payecho_pipeline.ledger.run.stages import Stage
+from payecho_pipeline.ledger.run.unfinished import await_batches, first_stage, pack
 from payecho_pipeline.memory.conversations import finish_idle, move_merged
-from payecho_pipeline.memory.finalize import finalize
+from payecho_pipeline.memory.finalize import METHODS, MOST_ROUNDS, finalize, in_order
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.text import say
 
@@ -16,13 +24,52 @@ log = logging.getLogger(__name__)
 
 def close_books(settings: Settings, day: date) -> int:
     """Date, match and finalize all that was imported. Counts the customers that were worked out again."""
-    with writing(settings) as connection:
-        customers = finalize(connection, settings, day, everyone=True)
-        store_rates(connection, sql(connection, "select run_on from ledger").scalar_one())
-        for ahead in lines_ahead(connection, day):
-            log.warning("%s", say(ahead))
+    with writing(settings, Lock.NIGHT):
+        with writing(settings) as connection:
+            night = advance(connection, day).day
+        with unlocked(settings, one_moment=True) as connection:
+            night = begin_night(connection, settings, night)
+        customers = _work_off(settings)
+        with reading(settings) as connection:
+            rates = measure_rates(connection, night)
+            for ahead in lines_ahead(connection, day):
+                log.warning("%s", say(ahead))
+        with writing(settings) as connection:
+            end_night(connection)
+            store_rates(connection, night, rates)
+            finalize(connection, settings, night)  # For those whom an upload has brought due meanwhile.
+    deliver_queued(settings)
     tend_conversations(settings)
     return customers
+
+
+def _work_off(settings: Settings) -> int:
+    rounds: Counter[Stage] = Counter()
+    customers = 0
+    while True:
+        with unlocked(settings) as connection:
+            if not (stage := first_stage(connection)) or rounds[stage] == MOST_ROUNDS:
+                return customers
+            items = pack(
+                connection, stage, METHODS[stage].batch, partial(in_order, begin_run(connection, settings), stage)
+            )
+        rounds[stage] += 1
+        customers += items if stage is Stage.ACCOUNTS else 0
+        _work_stage(settings, stage, items)
+
+
+def _work_stage(settings: Settings, stage: Stage, items: int) -> None:
+    method = METHODS[stage]
+    progress = Progress(method.label, items)
+    with on_other_cores(settings, stage, items):
+        while True:
+            for number in work_batches(settings, stage):
+                progress.advance(min(number * method.batch, items) - progress.done)
+                deliver_queued(settings)
+            with unlocked(settings) as connection:
+                if not await_batches(connection, stage):
+                    refresh_statistics(connection, items, *method.tables)
+                    return
 
 
 def tend_conversations(settings: Settings) -> None:

@@ -17,7 +17,7 @@ from payecho_pipeline.settings import Settings
 Row = sqlalchemy.Row[*tuple[Any, ...]]
 
 SCHEMA = "payecho"
-HEAD = "0006"
+HEAD = "0007"
 _MIGRATION_LOCK = 0x7061796563686F00
 _LARGE = 2_000
 
@@ -25,9 +25,11 @@ _LARGE = 2_000
 class Lock(IntEnum):
     """What a writer may change, in the one order in which locks are taken."""
 
+    AT_LENGTH = -4  # It guards nothing, but tells events that the ledger may be held for long.
+    NIGHT = -3  # Held from its start to its end, on a connection of its own.
     MAILBOX = -2  # One pass over the mailbox, which spans many transactions.
     SOURCES = -1  # The reading of the [[sources]], which spans many transactions on the ledger.
-    LEDGER = 1  # What was reported and what a run derives from it. A night holds it for minutes.
+    LEDGER = 1  # What was reported and what a run derives from it. A night shares it, batch by batch.
     CONVERSATIONS = 2  # Conversations and their memories. No run takes it, so a message never waits for a night.
     ADVICE = 3
     ANALYTICS = 4
@@ -57,7 +59,7 @@ def stage(connection: Connection, like: str, columns: Sequence[str], rows: Itera
 
 def refresh_statistics(connection: Connection, written: int, *tables: str) -> None:
     """After a large write: the planner would take the tables for small until the transaction is over."""
-    if written >= _LARGE:
+    if written >= _LARGE and tables:
         sql(connection, "set local default_statistics_target = 20")
         sql(connection, f"analyze {', '.join(tables)}")
 
@@ -79,11 +81,38 @@ def reading(settings: Settings) -> Iterator[Connection]:
 @contextmanager
 def writing(settings: Settings, first: Lock = Lock.LEDGER, *, patience_seconds: int = 0) -> Iterator[Connection]:
     """A transaction that holds a lock. Without `patience_seconds` it waits as long as it takes."""
-    with connect(settings).begin() as connection:
-        connection.info["locks"] = []
+    with unlocked(settings) as connection:
         sql(connection, "select set_config('lock_timeout', :limit, true)", limit=f"{patience_seconds}s")
         take_lock(connection, first)
         yield connection
+
+
+@contextmanager
+def sharing(settings: Settings) -> Iterator[Connection]:
+    """For a night's batches, which go side by side. A writer waits only for those that have begun."""
+    with unlocked(settings) as connection:
+        sql(connection, "select pg_advisory_xact_lock_shared(:key)", key=_MIGRATION_LOCK + Lock.LEDGER)
+        yield connection
+
+
+@contextmanager
+def unlocked(settings: Settings, *, one_moment: bool = False) -> Iterator[Connection]:
+    """For rows that no other writer touches."""
+    with connect(settings).connect() as connection:
+        if one_moment:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        with connection.begin():
+            connection.info["locks"] = []
+            yield connection
+
+
+def is_held(connection: Connection, *locks: Lock) -> bool:
+    """Whether anyone holds one of them."""
+    query = """
+        select from pg_locks join pg_database d on d.oid = database and datname = current_database()
+        where locktype = 'advisory' and granted and cast(classid as bigint) << 32 | cast(objid as bigint) = any(:keys)
+    """
+    return bool(sql(connection, query, keys=[_MIGRATION_LOCK + lock for lock in locks]).rowcount)
 
 
 def take_lock(connection: Connection, lock: Lock) -> None:

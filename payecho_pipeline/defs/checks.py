@@ -10,6 +10,7 @@ from payecho_pipeline.defs.tables import preview
 from payecho_pipeline.domain.records import FileKind
 from payecho_pipeline.ledger.run.clock import read_clock
 from payecho_pipeline.ledger.run.integrity import money_faults
+from payecho_pipeline.ledger.run.unfinished import require_finished
 from payecho_pipeline.memory.outbox import backlog
 from payecho_pipeline.operations.faults import is_stuck, stale_mailbox
 from payecho_pipeline.queries.mailbox import last_read
@@ -37,6 +38,7 @@ def _rejected_rows(kind: FileKind, table: str) -> dg.AssetChecksDefinition:
     description="Each placed receipt is placed once and in full. Each invoice is its allocations plus what is open.",
 )
 def money_conserved(settings: SettingsParam) -> dg.AssetCheckResult:
+    require_finished(settings)
     with reading(settings) as connection:
         faults = money_faults(connection)
     return dg.AssetCheckResult(passed=not faults, metadata={"faults": "\n".join(faults)})

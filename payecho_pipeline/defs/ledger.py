@@ -88,7 +88,7 @@ def _reported(kind: Kind, upstream: list[dg.AssetSpec]) -> dg.AssetsDefinition:
 def match_and_finalize(
     context: dg.AssetExecutionContext, settings: SettingsParam
 ) -> Iterator[dg.MaterializeResult[None]]:
-    """One step and one transaction, so that the outbox never disagrees with the money."""
+    """One step, since each customer's money and outbox change in one transaction."""
     customers = night.close_books(settings, run_day(context, settings))
     yield dg.MaterializeResult(
         asset_key="allocations", metadata=describe(settings, "allocations") | {"customers_worked_out": customers}

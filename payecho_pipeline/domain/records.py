@@ -126,6 +126,7 @@ class Attempt(NamedTuple):
 
 
 Record = Customer | Invoice | BankEntry | Attempt
+RECORDS: dict[Kind, type[Record]] = {"customers": Customer, "invoices": Invoice, "bank": BankEntry, "attempts": Attempt}
 
 
 class Reject(NamedTuple):

@@ -3,11 +3,10 @@
 The parsers are slow to import, so each is imported when it is first needed.
 """
 
-import gc
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from payecho_pipeline.domain.collector import collector_paused
 from payecho_pipeline.domain.errors import RefusedFile
 from payecho_pipeline.domain.records import Invoice, Kind, Reading, Record
 from payecho_pipeline.ingest.tables.columns import COLUMNS, REQUIRED
@@ -17,7 +16,18 @@ from payecho_pipeline.settings.files import SavedMap
 if TYPE_CHECKING:
     from payecho_pipeline.ingest.tables.survey import Survey
 
-__all__ = ["COLUMNS", "PREVIEWED", "REQUIRED", "check_size", "kind_of", "previewed", "read_file", "read_rows", "survey"]
+__all__ = [
+    "COLUMNS",
+    "PREVIEWED",
+    "REQUIRED",
+    "check_size",
+    "kind_of",
+    "previewed",
+    "read_each",
+    "read_file",
+    "read_rows",
+    "survey",
+]
 
 # The rows that give an invoice's instalments have become one record.
 PREVIEWED = {
@@ -47,7 +57,7 @@ def read_file(kind: Kind, name: str, content: bytes, settings: Settings, saved: 
 
     check_size(len(content), settings)
     try:
-        with _collector_paused():
+        with collector_paused():
             return read(kind, name, content, settings, saved)
     except RefusedFile:
         raise
@@ -87,13 +97,8 @@ def read_rows(kind: Kind, rows: Sequence[Mapping[str, object]], settings: Settin
     return read_mappings(kind, rows, settings)
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Records hold no cycles, and searching a million of them again and again takes a quarter of the time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
+def read_each(kind: Kind, rows: Sequence[Mapping[str, object]], settings: Settings) -> list[Reading]:
+    """What `read_rows` gives for each row alone."""
+    from payecho_pipeline.ingest.tables.lone_rows import read_lone_rows
+
+    return read_lone_rows(kind, rows, settings)

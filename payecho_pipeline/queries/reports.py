@@ -80,7 +80,8 @@ def default_day(settings: Settings) -> date:
 
 def awaits_a_run(settings: Settings) -> bool:
     with reading(settings) as connection:
-        return bool(sql(connection, "select exists (select from changes)").scalar())
+        waiting = "select from changes union all select from unfinished_night union all select from queued_events"
+        return bool(sql(connection, f"select exists ({waiting})").scalar())
 
 
 def report(settings: Settings, name: str, day: date) -> Report:

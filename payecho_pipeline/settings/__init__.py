@@ -1,5 +1,6 @@
 """Settings, from the environment, then `.env`, then `payecho.toml` in the home folder."""
 
+import os
 import tomllib
 from datetime import date, datetime
 from decimal import Decimal
@@ -114,6 +115,7 @@ class Settings(_Home, frozen=True):
 
     dashboard_host: str = "127.0.0.1"
     dashboard_port: int = Field(8000, ge=1, le=65535)
+    cores: int = Field(default_factory=lambda: min(os.cpu_count() or 1, 8), ge=1, le=64)
     shards: int = Field(1, ge=1, le=64)
     celery_broker_url: str | None = Field(None, repr=False)
     worker_silence_seconds: float = Field(60, ge=5)

@@ -3,15 +3,12 @@ from decimal import Decimal
 import pytest
 
 from payecho_pipeline.commands import receipts
-from payecho_pipeline.db.connection import writing
 from payecho_pipeline.domain.errors import PayEchoError
-from payecho_pipeline.ledger.run.changes import forget_derived
 from payecho_pipeline_tests.rows import invoice, line
 
 
 def recompute(books, day):
-    with writing(books.settings) as connection:
-        forget_derived(connection)
+    books.forget_derived()
     books.night(day)
 
 

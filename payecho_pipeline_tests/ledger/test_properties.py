@@ -6,8 +6,6 @@ from decimal import Decimal
 
 import pytest
 
-from payecho_pipeline.db.connection import writing
-from payecho_pipeline.ledger.run.changes import forget_derived
 from payecho_pipeline_tests.books import Books
 from payecho_pipeline_tests.ledger.test_matching import entry, load_entries
 from payecho_pipeline_tests.rows import attempt, files, invoice, line
@@ -97,8 +95,7 @@ def test_an_incremental_night_gives_exactly_what_a_full_recomputation_gives(book
         books.night(day, *rows[part::6], customers=customer_list(chance) if part % 2 else None)
         if part in (3, 5):
             incremental = everything(books)
-            with writing(books.settings) as connection:
-                forget_derived(connection)
+            books.forget_derived()
             books.run(day)
             assert everything(books) == incremental
 

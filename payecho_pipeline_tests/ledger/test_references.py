@@ -4,8 +4,9 @@ from decimal import Decimal
 import pytest
 
 from payecho_pipeline.domain.rules import Rules
-from payecho_pipeline.ledger.attribution.names import compare, name_key, payer_key
-from payecho_pipeline.ledger.attribution.references import Named, invoices_named, names_of, phrases_of
+from payecho_pipeline.ledger.attribution.names import Directory, name_key, payer_key
+from payecho_pipeline.ledger.attribution.phrases import phrases_of
+from payecho_pipeline.ledger.attribution.references import Named, invoices_named, names_of
 from payecho_pipeline.ledger.rules.sums import only_choice
 
 DAY = date(2026, 3, 10)
@@ -83,7 +84,7 @@ CUSTOMERS = {
 )
 def test_a_payer_is_known_only_by_one_clearly_matching_name(spelling, clear, similar):
     customers = [(customer, name_key(name), payer_key(name)) for customer, name in CUSTOMERS.items()]
-    ((_, found),) = compare([name_key(spelling)], customers, Rules())
+    ((_, found),) = Directory(customers).compare([name_key(spelling)], Rules())
     assert found == (clear, similar)
 
 

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from payecho_pipeline.domain.records import Attempt, BankEntry, Customer, Invoice, Kind, Reading, Record
+from payecho_pipeline.domain.records import RECORDS, Attempt, Invoice, Kind, Reading, Record
 from payecho_pipeline.ingest.tables import bank, customers, doubts, furniture, invoices, unread
 from payecho_pipeline.ingest.tables.choices import choose_columns
 from payecho_pipeline.ingest.tables.columns import COLUMNS, EXTRAS, REQUIRED
@@ -22,13 +22,6 @@ from payecho_pipeline.ingest.values.cells import shown
 from payecho_pipeline.ingest.values.spellings import Preset, loose
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.settings.files import FileMap, Limits
-
-_FIELDS = {
-    "customers": Customer._fields,
-    "invoices": Invoice._fields,
-    "bank": BankEntry._fields,
-    "attempts": Attempt._fields,
-}
 
 
 def read_table(name: str, grids: Sequence[Grid], file_map: FileMap, settings: Settings) -> Reading:
@@ -73,7 +66,7 @@ def read_table(name: str, grids: Sequence[Grid], file_map: FileMap, settings: Se
 
 
 def read_mappings(kind: Kind, rows: Sequence[Mapping[str, object]], settings: Settings) -> Reading:
-    known = {loose(field): field for field in (*COLUMNS[kind], *(set(EXTRAS[kind]) & set(_FIELDS[kind])))}
+    known = {loose(field): field for field in (*COLUMNS[kind], *(set(EXTRAS[kind]) & set(RECORDS[kind]._fields)))}
     keys = {key for row in rows if isinstance(row, Mapping) for key in row if isinstance(key, str)}
     ours = {key: known[loose(key)] for key in keys if loose(key) in known}
     headers = [field for field in known.values() if field in ours.values() or field in REQUIRED[kind]]
@@ -112,7 +105,7 @@ def _check(table: Table, settings: Settings, alone: bool) -> frozenset[str]:
             table.require("sent_at")
     if table.kind in ("invoices", "bank") and fill_currency(table, _home_currency(table, settings), alone):
         fields.add("currency")
-    return frozenset(fields.intersection((*_FIELDS[table.kind], *COLUMNS[table.kind])))
+    return frozenset(fields.intersection((*RECORDS[table.kind]._fields, *COLUMNS[table.kind])))
 
 
 def _home_currency(table: Table, settings: Settings) -> str:

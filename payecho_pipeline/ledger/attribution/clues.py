@@ -5,39 +5,25 @@ change can concern.
 """
 
 import re
-import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, timedelta
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date
 from decimal import Decimal
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.db.connection import Row, copy_rows, refresh_statistics, sql
-from payecho_pipeline.domain.progress import in_batches
+from payecho_pipeline.db.connection import copy_rows, sql
 from payecho_pipeline.domain.rules import LedgerRules
+from payecho_pipeline.ledger.attribution.invoice_names import BEARERS, first_names_from, read_bearers
 from payecho_pipeline.ledger.attribution.names import name_key, resembles
-from payecho_pipeline.ledger.attribution.references import (
-    Name,
-    Named,
-    Phrase,
-    invoices_named,
-    names_of,
-    phrases_of,
-    shorthand_in,
-)
+from payecho_pipeline.ledger.attribution.phrases import outline_of, outlines_in, phrases_in, shorthand_in
+from payecho_pipeline.ledger.attribution.references import Named, invoices_named, names_of
 from payecho_pipeline.ledger.groups import Groups
 from payecho_pipeline.ledger.rules.account import worth
 
-BEARER = """
-    i.customer_id, i.issued_on, i.amount, i.balance, i.currency,
-    i.amount <> 0 and coalesce(i.status, '') not in ('void', 'draft'), i.entity
-"""
-_BEARERS = (
-    f"select n.name, i.id, n.rank, n.strong, {BEARER} from invoice_names n join invoices i on i.id = n.invoice_id"
-)
 _RETURN_WORDS = re.compile(
     r"""\b(?:returned|unpaid|dishonou?red|bounced|chargeback|nsf|arudd|refer\ to\ (?:payer|drawer)|recall(?:ed)?
     |(?:ach|dd|debit|cheque|check|sepa)\ (?:return|reversal)|return\ (?:item|of\ (?:direct\ )?debit)
@@ -47,10 +33,30 @@ _RETURN_WORDS = re.compile(
 )
 
 
+class _Line(NamedTuple):
+    id: int
+    booked_on: date
+    amount: Decimal
+    currency: str
+    original_amount: Decimal | None
+    original_currency: str | None
+    counterparty_iban: str | None
+    description: str
+    counterparty: str | None
+    reversal: bool
+    decision: str | None
+    parts: Sequence[Sequence[str]]
+
+
+class Changed(NamedTuple):
+    lines: set[int]
+    payer_keys: set[str]  # As they were and as they are.
+
+
 class Clue(NamedTuple):
     bank_transaction_id: int
     booked_on: date
-    phrases: list[int]
+    phrases: list[int]  # Their outlines.
     strong: list[int]
     weak: list[int]
     claimants: list[str]
@@ -68,70 +74,42 @@ def payer_keys(counterparty: str | None, iban: str | None) -> tuple[str | None, 
     return f"iban:{iban}" if iban else None, f"name:{name_key(counterparty)[:200]}" if counterparty else None
 
 
-def refresh_invoice_names(connection: Connection, changed: Sequence[int], day: date, rules: LedgerRules) -> list[int]:
-    """Name the changed invoices afresh. Returns the lines whose text has an old or a new name."""
-    lines_known = sql(connection, "select exists (select from transaction_clues)").scalar()
-    hashes: set[int] = set()
-    since, written = date.max, 0
-    for ids in in_batches(changed, 50_000, "Indexing invoices"):
-        old = sql(connection, "delete from invoice_names where invoice_id = any(:ids) returning name", ids=ids).all()
-        invoices = sql(
-            connection,
-            "select id, invoice_number, reference, issued_on from invoices where id = any(:ids) and issued_on <= :day",
-            ids=ids,
-            day=day,
-        ).all()
-        names = [name for invoice in invoices for name in names_of(*invoice[:3])]
-        copy_rows(connection, "invoice_names", Name._fields, names)
-        written += len(names)
-        if lines_known:
-            hashes.update(_hashed(row[0]) for row in (*old, *names))
-            reach = (invoice.issued_on - timedelta(rules.prepayment_days) for invoice in invoices)
-            since = date.min if old else min((since, *reach))
-    refresh_statistics(connection, written, "invoice_names")
-    naming = """
-        select bank_transaction_id from transaction_clues where booked_on >= :since
-            and exists (select from unnest(phrases) phrase where phrase = any(cast(:hashes as integer[])))
-    """
-    return list(sql(connection, naming, since=since, hashes=list(hashes)).scalars()) if hashes else []
+def lines_with(connection: Connection, column: str, values: Collection[str]) -> set[int]:
+    query = f"select bank_transaction_id from transaction_clues where {column} = any(:values)"
+    return set(sql(connection, query, values=list(values)).scalars()) if values else set()
 
 
-def refresh_clues(connection: Connection, stale: set[int], day: date, rules: LedgerRules, groups: Groups) -> set[str]:
-    """Read the stale lines again. Returns the keys of their payers, as they were and as they are."""
-    keys: set[str | None] = set()
-    for ids in in_batches(sorted(stale), 10_000, "Reading bank lines"):
-        for old in sql(
-            connection,
-            "delete from transaction_clues where bank_transaction_id = any(:ids) returning iban_key, name_key",
-            ids=ids,
-        ):
-            keys.update(old)
-        clues = list(_read(connection, ids, day, rules, groups))
-        copy_rows(connection, "transaction_clues", Clue._fields, clues)
-        keys.update(key for clue in clues for key in (clue.iban_key, clue.name_key))
-    refresh_statistics(connection, len(stale), "transaction_clues")
-    return {key for key in keys if key}
+def refresh_clues(connection: Connection, ids: Sequence[int], day: date, rules: LedgerRules, groups: Groups) -> Changed:
+    """Read these lines again."""
+    stored = f"select {', '.join(Clue._fields)} from transaction_clues where bank_transaction_id = any(:ids)"
+    old = {row[0]: Clue._make(row) for row in sql(connection, stored, ids=ids).all()}
+    new = {clue.bank_transaction_id: clue for clue in _read(connection, ids, day, rules, groups)}
+    lines = [line for line in ids if old.get(line) != new.get(line)]
+    gone, come = ([side[line] for line in lines if line in side] for side in (old, new))
+    if gone:
+        sql(connection, "delete from transaction_clues where bank_transaction_id = any(:lines)", lines=lines)
+    copy_rows(connection, "transaction_clues", Clue._fields, come)
+    return Changed(set(lines), {key for clue in (*gone, *come) for key in (clue.iban_key, clue.name_key) if key})
 
 
 def _read(connection: Connection, ids: Sequence[int], day: date, rules: LedgerRules, groups: Groups) -> Iterator[Clue]:
-    lines = sql(
+    rows = sql(
         connection,
         """
-        select t.id, booked_on, amount, currency, original_amount, original_currency, counterparty_iban, description,
-            coalesce(counterparty, p.payer) as counterparty, reversal, d.kind as decision, d.parts
-        from bank_transactions t left join text_payers p on p.bank_transaction_id = t.id
-        left join latest_decisions d on d.subject = t.line_key
+        select t.id, booked_on, amount, currency, original_amount, original_currency, counterparty_iban,
+            coalesce(description, ''), coalesce(counterparty, (
+                select payer from text_payers where bank_transaction_id = t.id)), reversal, d.kind, d.parts
+        from bank_transactions t left join latest_decisions d on d.subject = t.line_key
         where t.id = any(:ids) and booked_on <= :day
         """,
         ids=ids,
         day=day,
-    ).all()
-    phrases = [phrases_of(line.description) for line in lines]
-    spelt_out = [[phrases_of(number) for number in shorthand_in(line.description)] for line in lines]
-    known: dict[str, list[Named]] = defaultdict(list)
-    wanted = list({phrase.name for of_line in chain(phrases, *spelt_out) for phrase in of_line})
-    for name, *bearer in sql(connection, f"{_BEARERS} where n.name = any(:names)", names=wanted):
-        known[name].append(Named(*bearer))
+    )
+    lines = list(map(_Line._make, rows.all()))
+    # Each line's own text, and then the numbers that its shorthand stands for.
+    texts = [[line.description, *shorthand_in(line.description)] for line in lines]
+    phrases = phrases_in(list(chain(*texts)), partial(first_names_from, connection))
+    known = read_bearers(connection, {phrase.name for of_text in phrases for phrase in of_text})
     keys = [payer_keys(line.counterparty, line.counterparty_iban) for line in lines]
     clear = dict(
         sql(
@@ -139,14 +117,15 @@ def _read(connection: Connection, ids: Sequence[int], day: date, rules: LedgerRu
         ).all()
     )
 
-    clues = []
-    for line, of_line, numbers, (iban, name) in zip(lines, phrases, spelt_out, keys, strict=True):
+    clues, unread = [], iter(phrases)
+    for line, own, (iban, name) in zip(lines, texts, keys, strict=True):
+        of_line, *numbers = islice(unread, len(own))
         if line.decision == "match":
-            named, exact, of_line = _decided(connection, line)
+            named, exact = _decided(connection, line)
+            outlines = _decided_outlines(line) | outlines_in(own[1:])
         else:
-            named, exact = invoices_named(of_line, known, line.booked_on, rules), None
-        hashes = list({_hashed(phrase.name) for phrase in chain(of_line, *numbers)})
-        clue = _clue(line, hashes, named, exact, iban, name, clear.get(name))
+            named, exact, outlines = invoices_named(of_line, known, line.booked_on, rules), None, outlines_in(own)
+        clue = _clue(line, sorted(outlines), named, exact, iban, name, clear.get(name))
         if clue.teaches != (payer := clear.get(name)) and groups.together(clue.teaches, payer):
             clue = clue._replace(teaches=payer, resembles=True)  # A head office that pays for a branch is itself.
         implied = {
@@ -165,20 +144,24 @@ def _read(connection: Connection, ids: Sequence[int], day: date, rules: LedgerRu
             yield clue
 
 
-def _decided(connection: Connection, line: Row) -> tuple[list[Named], bool, list[Phrase]]:
+def _decided(connection: Connection, line: _Line) -> tuple[list[Named], bool]:
     """A person's match holds while its invoices can be paid and its parts are the receipt."""
     numbers = [number for number, _ in line.parts]
-    found = sql(connection, f"{_BEARERS} where i.amount > 0 and i.invoice_key = any(:numbers)", numbers=numbers)
+    found = sql(connection, f"{BEARERS} where i.amount > 0 and i.invoice_key = any(:numbers)", numbers=numbers)
     named = [n for n in {row.id: Named(*row[1:])._replace(strong=True) for row in found}.values() if n.payable]
     total = sum(Decimal(amount) for _, amount in line.parts)
     holds = len(named) == len(numbers) and all(worth(line, each.currency) in (total, None) for each in named)
-    spellings = [*numbers, *(key.partition("/")[2] for key in numbers)]  # A key may begin with its entity.
-    return named, holds, [Phrase(0, 0, name.name, False) for number in spellings for name in names_of(0, number, None)]
+    return named, holds
+
+
+def _decided_outlines(line: _Line) -> set[int]:
+    numbers = [number for key, _ in line.parts for number in (key, key.partition("/")[2])]  # Its entity may lead a key.
+    return {outline_of(name.name) for number in numbers for name in names_of(0, number, None)}
 
 
 def _clue(
-    line: Row,
-    hashes: list[int],
+    line: _Line,
+    outlines: list[int],
     named: list[Named],
     exact: bool | None,
     iban: str | None,
@@ -203,11 +186,11 @@ def _clue(
             teaches = sole
     ids = [sorted(invoice.invoice_id for invoice in group) for group in (strong, weak)]
     alike = teaches is not None and teaches == by_name
-    is_return = line.amount < 0 and (line.reversal or bool(_RETURN_WORDS.search(line.description or "")))
+    is_return = line.amount < 0 and (line.reversal or bool(_RETURN_WORDS.search(line.description)))
     return Clue(
         line.id,
         line.booked_on,
-        hashes,
+        outlines,
         ids[0],
         ids[1],
         claimants,
@@ -222,7 +205,7 @@ def _clue(
     )
 
 
-def _weak_claim(line: Row, weak: list[Named]) -> list[Named]:
+def _weak_claim(line: _Line, weak: list[Named]) -> list[Named]:
     """Weak names can speak for one customer only: the only one named, or the only one whose amount agrees."""
     groups: dict[str, list[Named]] = defaultdict(list)
     for invoice in weak:
@@ -231,15 +214,10 @@ def _weak_claim(line: Row, weak: list[Named]) -> list[Named]:
     return claims[0] if len(claims) == 1 else []
 
 
-def _adds_up(line: Row, invoices: list[Named], *, or_balance: bool) -> bool:
+def _adds_up(line: _Line, invoices: list[Named], *, or_balance: bool) -> bool:
     if len({invoice.currency for invoice in invoices}) != 1:
         return False
     size = worth(line, invoices[0].currency)
     return size == sum(invoice.amount for invoice in invoices) or (
         or_balance and size == sum(invoice.balance or invoice.amount for invoice in invoices)
     )
-
-
-def _hashed(name: str) -> int:
-    """A collision costs only a second look at a line."""
-    return zlib.crc32(name.encode()) >> 1

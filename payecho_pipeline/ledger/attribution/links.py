@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.db.connection import Row, copy_rows, refresh_statistics, sql
+from payecho_pipeline.db.connection import Row, copy_rows, sql
 
 _BLIND_REVERSAL_DAYS = 60
 
@@ -27,7 +27,7 @@ def refresh_links(connection: Connection, lines: set[int]) -> set[str]:
         """,
         stale=stale,
     ).scalars()
-    linked = sql(
+    sql(
         connection,
         f"""
         insert into transaction_links
@@ -45,8 +45,7 @@ def refresh_links(connection: Connection, lines: set[int]) -> set[str]:
         )) concerned on true
         """,
         stale=stale,
-    ).rowcount
-    refresh_statistics(connection, linked, "transaction_links")
+    )
     sql(
         connection,
         """

@@ -11,8 +11,9 @@ from sqlalchemy import Connection
 
 from payecho_pipeline.db.connection import sql
 from payecho_pipeline.domain.rules import LedgerRules
-from payecho_pipeline.ledger.attribution.clues import BEARER
-from payecho_pipeline.ledger.attribution.references import Named, documents_named, names_of, phrases_of
+from payecho_pipeline.ledger.attribution.invoice_names import BEARER
+from payecho_pipeline.ledger.attribution.phrases import phrases_of
+from payecho_pipeline.ledger.attribution.references import Named, documents_named, names_of
 
 _DIGIT = re.compile(r"\d")
 _CUE = re.compile(r"\b(?:inv(?:oices?)?|bills?|\w*rechnung\w*|rg|fa[ck]tu\w+|fra|credit notes?|gutschrift)\b", re.I)

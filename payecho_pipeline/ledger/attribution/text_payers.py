@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Collection, Container, Sequence
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
 from sqlalchemy import Connection
 
 from payecho_pipeline.db.connection import copy_rows, sql
-from payecho_pipeline.domain.progress import in_batches
 from payecho_pipeline.ledger.attribution.names import name_key, payer_key
 
 # What banks put before and after a name.
@@ -25,32 +24,29 @@ _FIELD_END = re.compile(r"[,;:/|*=]|\s-\s|\s{2,}")
 _LONGEST, _MOST_WORDS, _TRUNCATED_LENGTH, _FEW_NAMES = 6, 60, 16, 200
 
 
-def refresh_text_payers(connection: Connection, stale: set[int], renamed: Collection[str]) -> set[int]:
-    """`renamed` are the payer keys that have come or gone. Returns the lines whose payer has changed."""
-    mentioning = """
+def lines_mentioning(connection: Connection, payer_keys: Collection[str]) -> list[int]:
+    query = """
         select bank_transaction_id from text_payers
         where :many or exists (select from unnest(cast(:keys as text[])) key where strpos(words, key) > 0)
     """
-    if renamed:
-        many = len(renamed) > _FEW_NAMES
-        stale = stale | set(sql(connection, mentioning, many=many, keys=[] if many else list(renamed)).scalars())
-    changed = set()
-    for ids in in_batches(sorted(stale), 20_000, "Finding payers in the text"):
-        before = "delete from text_payers where bank_transaction_id = any(:ids) returning bank_transaction_id, payer"
-        was = dict(sql(connection, before, ids=ids).all())
-        bare = "select id, description from bank_transactions where id = any(:ids) and counterparty is null"
-        texts: dict[int, str] = dict(sql(connection, f"{bare} and description is not null", ids=ids).all())
-        runs = {line: runs_of(text) for line, text in texts.items()}
-        wanted = {
-            " ".join(run[:length]) for found in runs.values() for run in found for length in range(1, _LONGEST + 1)
-        }
-        named = "select payer_key from customers where payer_key = any(:keys) and name is not null"
-        known = set(sql(connection, named, keys=list(wanted)).scalars())
-        payers = {line: payer_in(found, known) for line, found in runs.items()}
-        rows = ((line, name_key(texts[line]), payer) for line, payer in payers.items())
-        copy_rows(connection, "text_payers", ("bank_transaction_id", "words", "payer"), rows)
-        changed |= {line for line in ids if was.get(line) != payers.get(line)}
-    return changed
+    many = len(payer_keys) > _FEW_NAMES
+    return list(sql(connection, query, many=many, keys=[] if many else list(payer_keys)).scalars())
+
+
+def refresh_text_payers(connection: Connection, ids: Sequence[int]) -> set[int]:
+    """Returns the lines whose payer has changed."""
+    before = "delete from text_payers where bank_transaction_id = any(:ids) returning bank_transaction_id, payer"
+    was = dict(sql(connection, before, ids=ids).all())
+    bare = "select id, description from bank_transactions where id = any(:ids) and counterparty is null"
+    texts: dict[int, str] = dict(sql(connection, f"{bare} and description is not null", ids=ids).all())
+    runs = {line: runs_of(text) for line, text in texts.items()}
+    wanted = {name for found in runs.values() for run in found for name in accumulate(run[:_LONGEST], "{} {}".format)}
+    named = "select payer_key from customers where payer_key = any(:keys) and name is not null"
+    known = set(sql(connection, named, keys=list(wanted)).scalars())
+    payers = {line: payer_in(found, known) for line, found in runs.items()}
+    rows = ((line, name_key(texts[line]), payer) for line, payer in payers.items())
+    copy_rows(connection, "text_payers", ("bank_transaction_id", "words", "payer"), rows)
+    return {line for line in was.keys() | payers.keys() if was.get(line) != payers.get(line)}
 
 
 def runs_of(text: str) -> list[list[str]]:
@@ -79,7 +75,7 @@ def payer_in(runs: Sequence[Sequence[str]], customers: Container[str]) -> str | 
 
 
 def _is_filler(word: str) -> bool:
-    return word in _BANK_WORDS or any(map(str.isdigit, word))
+    return word in _BANK_WORDS or (not word.isalpha() and any(map(str.isdigit, word)))
 
 
 def _up_to_legal_form(words: Sequence[str]) -> str | None:

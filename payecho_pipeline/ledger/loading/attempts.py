@@ -32,7 +32,7 @@ _BY_CUSTOMER = """
 """
 
 
-def load_attempts(connection: Connection, import_id: int, attempts: Sequence[Attempt]) -> int:
+def load_attempts(connection: Connection, import_id: int | None, attempts: Sequence[Attempt]) -> int:
     stage(connection, "reported_attempts", ATTEMPTS.columns, _one_row_each(attempts))
     sql(
         connection,
@@ -72,11 +72,11 @@ def _one_row_each(attempts: Sequence[Attempt]) -> Iterator[tuple[Any, ...]]:
     first_steps: dict[tuple[str, str], date] = {}
     for attempt in attempts:
         if attempt.promised_on and attempt.promised_amount and not attempt.attempt_id:
-            plan = _key(attempt), attempt.invoice_number
+            plan = attempt_key(attempt), attempt.invoice_number
             first_steps[plan] = min(attempt.promised_on, first_steps.get(plan, date.max))
     merged: dict[tuple[str, str], Sequence[Any]] = {}
     for attempt in sorted(attempts, key=lambda a: {None: 0, "promised": 1}.get(a.outcome, 2)):
-        key = _key(attempt)
+        key = attempt_key(attempt)
         if (attempt.promised_on or date.min) > first_steps.get((key, attempt.invoice_number), date.max):
             key += f"\t{attempt.promised_on}"  # Without ids, only their days tell a plan's steps apart.
         earlier = merged.get((key, attempt.invoice_number))
@@ -86,7 +86,7 @@ def _one_row_each(attempts: Sequence[Attempt]) -> Iterator[tuple[Any, ...]]:
     return ((number, key, line, name, *rest, None, None) for (key, _), (line, name, number, *rest) in merged.items())
 
 
-def _key(attempt: Attempt) -> str:
+def attempt_key(attempt: Attempt) -> str:
     key = attempt.attempt_id or f"\t{attempt.channel} {attempt.sent_at.astimezone(UTC).isoformat()}"
     key += f"\t{attempt.entity}" if attempt.entity else ""
     return key if attempt.invoice_number else f"{key}\t\t{attempt.customer_id}"

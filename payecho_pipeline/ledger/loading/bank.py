@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple, cast
 
 from sqlalchemy import Connection
@@ -43,7 +44,9 @@ class Line(NamedTuple):
         return Telling(self.key, told.transaction_id, told.account, *paid)
 
 
-def load_bank(connection: Connection, import_id: int, reading: Reading, *, download: bool, earlier_twins: int) -> int:
+def load_bank(
+    connection: Connection, import_id: int | None, reading: Reading, *, download: bool, earlier_twins: int
+) -> int:
     """`earlier_twins` counts identical entries that the same request has already delivered."""
     entries = cast("Sequence[BankEntry]", reading.records)
     lines = list(_identified(entries, earlier_twins))
@@ -53,7 +56,7 @@ def load_bank(connection: Connection, import_id: int, reading: Reading, *, downl
             line._replace(shown_id=entry.transaction_id or line.shown_id)
             for line, entry in zip(nameless, entries, strict=True)
         ]
-    known_as = {} if earlier_twins else _known_otherwise(connection, lines, reading.layout)
+    known_as = {} if earlier_twins else _known_otherwise(connection, lines, reading.layout, alone=not import_id)
     stage(connection, "bank_transactions", BANK.columns, _rows(lines, known_as))
     # Some banks use an id again. A correction changes the day a little or the amount, not both.
     sql(
@@ -107,12 +110,13 @@ def _ids_restart(connection: Connection, lines: Sequence[Line]) -> bool:
     return bool(doubts) and all(doubts)  # One among others that agree is a correction.
 
 
-def _known_otherwise(connection: Connection, lines: Sequence[Line], layout: str) -> dict[str, str]:
+def _known_otherwise(connection: Connection, lines: Sequence[Line], layout: str, *, alone: bool) -> dict[str, str]:
     """For the lines that the ledger has under another key, that key. Each is remembered, so it is decided once."""
     form = found[0] if (found := re.match(_STATEMENT, layout)) else "table"
     days = list({line.entry.booked_on for line in lines})
-    on_those_days = "select line_key from bank_transactions where booked_on = any(:days)"
-    present = set(sql(connection, on_those_days, days=days).scalars())
+    on_those_days = "select line_key, amount from bank_transactions where booked_on = any(:days)"
+    amounts: dict[str, Decimal] = dict(sql(connection, on_those_days, days=days).all())
+    present = amounts.keys()
     keys = {line.key for line in lines}
     new = {line.alias: line for line in lines if line.key not in present} if present - keys else {}
     if not new:
@@ -125,14 +129,15 @@ def _known_otherwise(connection: Connection, lines: Sequence[Line], layout: str)
     own = "select line_key from bank_transactions where line_key = any(:keys)"
     corrected = set(sql(connection, own, keys=[line.key for line in new.values()]).scalars())
     unknown = {line.key: line for line in new.values() if line.key not in corrected}
+    sought = {line.entry.amount for line in unknown.values()}
     others = _stored(
         connection,
         """t.line_key = any(:keys) and not exists (
             select from bank_aliases where line_key = t.line_key and format = :form and by_id)""",
-        keys=[key for key in present - keys if "/" not in key],
+        keys=[key for key in present - keys if "/" not in key and (amounts[key] in sought or f"{key}/2" in present)],
         form=form,
     )
-    pairs = list(retold([line.telling for line in unknown.values()], others, form))
+    pairs = list(retold([line.telling for line in unknown.values()], others, form, alone=alone))
     aliases = [(unknown[told.key].alias, stored.key, form, told.bank_id is not None) for told, stored in pairs]
     sql(connection, "delete from bank_aliases where alias = any(:aliases)", aliases=[each[0] for each in aliases])
     copy_rows(connection, "bank_aliases", ("alias", "line_key", "format", "by_id"), aliases)

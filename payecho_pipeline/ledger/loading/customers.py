@@ -44,12 +44,15 @@ def find_customer(connection: Connection, customer_id: str) -> Row:
     return found
 
 
-def load_customers(connection: Connection, import_id: int, records: Sequence[Customer], fields: Collection[str]) -> int:
+def load_customers(
+    connection: Connection, import_id: int | None, records: Sequence[Customer], fields: Collection[str]
+) -> int:
     _stage(connection, {record.customer_id: record for record in records}.values(), named_only=False)
     sets = {name: "true" for name in CUSTOMERS.fields if name in fields} | {"named_only": "true"}
     sets |= dict.fromkeys(_NAME, "s.name is not null")
     changed = merge_staged(connection, import_id, CUSTOMERS, sets)
-    join_namesakes(connection, import_id)
+    if import_id:
+        join_namesakes(connection, import_id)
     return changed
 
 
@@ -59,7 +62,7 @@ def identify(connection: Connection, import_id: int, emails: Mapping[Mention, st
     _introduce(connection, import_id, with_id.values(), named_only=False)
     if any(customer.name for customer in with_id.values()):
         join_namesakes(connection, import_id)
-    merged = dict(sql(connection, "select alias, customer_id from aliases where alias <> customer_id").all())
+    merged = _merged(connection)
     meant = {mention: mention.customer_id for mention in emails if mention.customer_id}
 
     keys = {name: name_key(name) for given, name in emails if name and not given}
@@ -74,10 +77,28 @@ def identify(connection: Connection, import_id: int, emails: Mapping[Mention, st
             meant[mention] = bearer = name if name in bearers[key] else min(bearers[key])
             by_name[bearer] = Customer(0, bearer, name, emails[mention])
     _introduce(connection, import_id, by_name.values(), named_only=True)
+    return _owners(merged, meant)
+
+
+def identify_each(connection: Connection, mentioned: Sequence[Customer]) -> dict[Mention, Owner]:
+    """For invoices that are each an import, whose id is their `line`. All give an id, and agree on its details."""
+    firsts = {each.customer_id: each for each in reversed(mentioned)}
+    _introduce(connection, None, firsts.values(), named_only=False)
+    _introduce(connection, None, [each for each in mentioned if each is not firsts[each.customer_id]], named_only=False)
+    return _owners(_merged(connection), {Mention(each.customer_id, each.name): each.customer_id for each in mentioned})
+
+
+def _merged(connection: Connection) -> dict[str, str]:
+    return dict(sql(connection, "select customer_id, merged_into from customers where merged_into is not null").all())
+
+
+def _owners(merged: Mapping[str, str], meant: Mapping[Mention, str]) -> dict[Mention, Owner]:
     return {mention: Owner(merged[who], who) if who in merged else Owner(who, None) for mention, who in meant.items()}
 
 
-def _introduce(connection: Connection, import_id: int, mentioned: Collection[Customer], *, named_only: bool) -> None:
+def _introduce(
+    connection: Connection, import_id: int | None, mentioned: Collection[Customer], *, named_only: bool
+) -> None:
     """Create those who are new. For the rest an invoice fills gaps, and never overrules the customer list."""
     if mentioned:
         _stage(connection, mentioned, named_only=named_only)

@@ -2,21 +2,29 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple, cast
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 
 from payecho_pipeline.db.connection import Row, sql
 from payecho_pipeline.domain.errors import NotFound, PayEchoError
 from payecho_pipeline.domain.mail import Message
-from payecho_pipeline.domain.records import BankEntry, FileKind, Invoice, Reading, Reject
+from payecho_pipeline.domain.records import BankEntry, FileKind, Invoice, Kind, Reading, Reject
 from payecho_pipeline.domain.rules import Rules
 from payecho_pipeline.ledger.loading import attempts, bank, customers, invoices, messages
 from payecho_pipeline.ledger.loading.coverage import note_coverage
-from payecho_pipeline.ledger.loading.rejects import note_mail_rejects, note_rejects
+from payecho_pipeline.ledger.loading.rejects import any_uncleared, note_mail_rejects, note_rejects
+from payecho_pipeline.ledger.loading.versions import Table
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.text.spreadsheet import printable
 
+TABLES: dict[Kind, Table] = {
+    "customers": customers.CUSTOMERS,
+    "invoices": invoices.INVOICES,
+    "bank": bank.BANK,
+    "attempts": attempts.ATTEMPTS,
+}
 _WARNINGS_KEPT = 10
 
 
@@ -61,12 +69,34 @@ def load(
     note_rejects(connection, import_id, reading, rejects)
     if reading.open_items_only:
         sql(connection, "update imports set replaced = true where state = 'held'")
-    if source.kind in ("customers", "invoices"):
-        attempts.complete_attempts(connection, "reported_attempts", "a.invoice_key is null")
     if source.kind == "bank" and source.origin != "event":
         note_coverage(connection, import_id, reading)
-    _describe(connection, import_id, reading, changed)
-    return Imported(import_id, "loaded", len(reading.records), changed, rejects)
+    imported = Imported(import_id, "loaded", len(reading.records), changed, rejects)
+    _conclude(connection, [imported], [reading])
+    return imported
+
+
+def load_each(connection: Connection, digests: Sequence[str], reading: Reading, rules: Rules) -> list[Imported]:
+    """Each record as an event of its own, all in one go. None of them may bear on another."""
+    registering = """
+        insert into imports (kind, origin, name, digest, state)
+        select :kind, 'event', 'event', unnest(cast(:digests as text[])), 'loaded' returning id
+    """
+    ids = sorted(sql(connection, registering, kind=reading.kind, digests=digests).scalars())
+    numbered = [record._replace(line=import_id) for import_id, record in zip(ids, reading.records, strict=True)]
+    source = Source(reading.kind, "event", "event", "")
+    _, rejects = _merge(connection, None, source, replace(reading, records=numbered), rules, False, 0)
+    table = TABLES[reading.kind]
+    signed = f"select s.line from {table.name} t join staged s on {table.same_row} where t.import_id = s.line"
+    changed, refused = set(sql(connection, signed).scalars()), {r.line: [r._replace(line=1)] for r in rejects}
+    imported = [Imported(each, "loaded", 1, int(each in changed), refused.get(each, [])) for each in ids]
+    readings = [replace(reading, records=[record]) for record in reading.records]
+    may_clear = any_uncleared(connection, reading.kind)
+    for each, own in zip(imported, readings, strict=True):
+        if may_clear or each.rejects:
+            note_rejects(connection, each.import_id, own, each.rejects)
+    _conclude(connection, imported, readings)
+    return imported
 
 
 def _doubt_about(connection: Connection, source: Source) -> str | None:
@@ -188,7 +218,13 @@ def _register(connection: Connection, source: Source, state: str) -> int:
 
 
 def _merge(
-    connection: Connection, import_id: int, source: Source, reading: Reading, rules: Rules, confirmed: bool, twins: int
+    connection: Connection,
+    import_id: int | None,
+    source: Source,
+    reading: Reading,
+    rules: Rules,
+    confirmed: bool,
+    twins: int,
 ) -> tuple[int, list[Reject]]:
     records = cast("Sequence[Any]", reading.records)
     match reading.kind:
@@ -204,25 +240,29 @@ def _merge(
             return attempts.load_attempts(connection, import_id, records), []
 
 
-def _describe(connection: Connection, import_id: int, reading: Reading, changed: int) -> None:
-    billed = cast("Sequence[Invoice]", reading.records if reading.kind == "invoices" else ())
-    booked = cast("Sequence[BankEntry]", reading.records if reading.kind == "bank" else ())
-    last_entry = max((entry.booked_on for entry in booked), default=None)
-    sql(
-        connection,
-        """
+def _conclude(connection: Connection, imported: Sequence[Imported], readings: Sequence[Reading]) -> None:
+    if readings[0].kind in ("customers", "invoices"):
+        attempts.complete_attempts(connection, "reported_attempts", "a.invoice_key is null")
+    described = """
         update imports set layout = :layout, records = :records, changed = :changed, has_balances = :balances,
             has_payment_dates = :dates, covers_until = greatest(cast(:stated as date), cast(:last_entry as date)),
             warnings = :warnings
         where id = :id
-        """,
-        id=import_id,
-        layout=reading.layout + (f", as chosen for {reading.read_like}" if reading.read_like else ""),
-        records=len(reading.records),
-        changed=changed,
-        balances=reading.open_items_only or any(invoice.balance is not None for invoice in billed),
-        dates=any(invoice.paid_on for invoice in billed),
-        stated=reading.covers_until,
-        last_entry=last_entry,
-        warnings=[printable(warning) for warning in reading.warnings[:_WARNINGS_KEPT]],
-    )
+    """
+    connection.execute(text(described), list(map(_description, imported, readings)))
+
+
+def _description(imported: Imported, reading: Reading) -> dict[str, Any]:
+    billed = cast("Sequence[Invoice]", reading.records if reading.kind == "invoices" else ())
+    booked = cast("Sequence[BankEntry]", reading.records if reading.kind == "bank" else ())
+    return {
+        "id": imported.import_id,
+        "layout": reading.layout + (f", as chosen for {reading.read_like}" if reading.read_like else ""),
+        "records": len(reading.records),
+        "changed": imported.changed,
+        "balances": reading.open_items_only or any(invoice.balance is not None for invoice in billed),
+        "dates": any(invoice.paid_on for invoice in billed),
+        "stated": reading.covers_until,
+        "last_entry": max((entry.booked_on for entry in booked), default=None),
+        "warnings": [printable(warning) for warning in reading.warnings[:_WARNINGS_KEPT]],
+    }

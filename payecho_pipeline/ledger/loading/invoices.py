@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 
 from payecho_pipeline.db.connection import sql, stage
 from payecho_pipeline.domain.errors import PayEchoError
-from payecho_pipeline.domain.records import Invoice, Reading, Reject
+from payecho_pipeline.domain.records import Customer, Invoice, Reading, Reject
 from payecho_pipeline.domain.rules import Rules
-from payecho_pipeline.ledger.loading.customers import Mention, Owner, identify
+from payecho_pipeline.ledger.loading.customers import Mention, Owner, identify, identify_each
 from payecho_pipeline.ledger.loading.entities import identify_invoices
 from payecho_pipeline.ledger.loading.schedules import add_to_schedules
 from payecho_pipeline.ledger.loading.versions import Table, merge_staged
@@ -40,14 +40,18 @@ class MassClosure(PayEchoError):
 
 
 def load_invoices(
-    connection: Connection, import_id: int, reading: Reading, rules: Rules, *, event: bool, confirmed: bool
+    connection: Connection, import_id: int | None, reading: Reading, rules: Rules, *, event: bool, confirmed: bool
 ) -> tuple[int, list[Reject]]:
     records = {
         (record.entity, record.invoice_number): record for record in cast("Sequence[Invoice]", reading.records)
     }.values()
     mentions = [Mention(record.customer_id, record.customer_name) for record in records]
-    emails = {mention: r.customer_email for mention, r in zip(mentions, records, strict=True) if r.customer_email}
-    owners = identify(connection, import_id, dict.fromkeys(mentions) | emails)
+    if import_id:
+        emails = {mention: r.customer_email for mention, r in zip(mentions, records, strict=True) if r.customer_email}
+        owners = identify(connection, import_id, dict.fromkeys(mentions) | emails)
+    else:
+        named = [Customer(r.line, r.customer_id or "", r.customer_name, r.customer_email) for r in records]
+        owners = identify_each(connection, named)
     rows, rejects = [], []
     for mention, record in zip(mentions, records, strict=True):
         if owner := owners.get(mention):

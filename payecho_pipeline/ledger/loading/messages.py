@@ -87,10 +87,10 @@ def follow_import(connection: Connection, taken: Row) -> None:
 
 def stale_messages(
     connection: Connection,
-    messages: Sequence[int],
-    customers: Sequence[str],
-    invoices: Sequence[int],
-    regrouped: Collection[str],
+    *,
+    customers: Sequence[str] = (),
+    invoices: Sequence[int] = (),
+    regrouped: Collection[str] = (),
 ) -> set[int]:
     """Those whose filing may have changed with these. No message names an invoice that was issued after it."""
     if not sql(connection, "select exists (select from stored_messages)").scalar():
@@ -98,7 +98,7 @@ def stale_messages(
     query = """
         with billed as (
             select customer_id, min(issued_on) - 1 as since from invoices where id = any(:invoices) group by 1)
-        select id from stored_messages where id = any(:messages) or invoices && cast(:invoices as bigint[])
+        select id from stored_messages where invoices && cast(:invoices as bigint[])
         union select m.id from billed join aliases k using (customer_id)
             join stored_messages m on m.filed_under = k.alias and m.sent_at >= since
         union select m.id from stored_messages m
@@ -107,7 +107,7 @@ def stale_messages(
                     select distinct unnest(mail_keys(email)) from customer_emails where customer_id = any(:customers))
         union select id from stored_messages where filed_under = any(:regrouped)
     """
-    changed = {"messages": messages, "customers": customers, "invoices": invoices, "regrouped": list(regrouped)}
+    changed = {"customers": list(customers), "invoices": list(invoices), "regrouped": list(regrouped)}
     return set(sql(connection, query, **changed).scalars())
 
 

@@ -53,6 +53,11 @@ class Heard(NamedTuple):
     loaded: bool
 
 
+def any_uncleared(connection: Connection, kind: Kind) -> bool:
+    query = "select from uncleared_rows r join imports m on m.id = r.import_id where kind = :kind and state = 'loaded'"
+    return bool(sql(connection, f"select exists ({query})", kind=kind).scalar())
+
+
 def note_rejects(connection: Connection, import_id: int, reading: Reading, rejects: Sequence[Reject]) -> None:
     """Lists this import's rejects, and takes off the earlier ones that it has brought again."""
     traits = _TRAITS[reading.kind]

@@ -41,8 +41,11 @@ class Pair(NamedTuple):
     stored: Telling
 
 
-def retold(new: Sequence[Telling], stored: Iterable[Telling], form: str) -> Iterator[Pair]:
-    """Each is in at most one pair. Day and amount alone make none, since two customers may pay the same on one day."""
+def retold(new: Sequence[Telling], stored: Iterable[Telling], form: str, *, alone: bool = False) -> Iterator[Pair]:
+    """Each is in at most one pair. Day and amount alone make none, since two customers may pay the same on one day.
+
+    Lines that each came `alone` are no statement, so one's twin says nothing of another's.
+    """
     alike = defaultdict(list)
     for each in stored:
         alike[each.booked_on, each.amount, each.currency].append(each)
@@ -52,10 +55,10 @@ def retold(new: Sequence[Telling], stored: Iterable[Telling], form: str) -> Iter
         for other in alike.get((told.booked_on, told.amount, told.currency), ())
         if not (told.account and other.account) or same_account(told.account, other.account)
     ]
-    whole = _is_one_statement(new, {pair.new for pair in candidates if form not in pair.stored.formats})
+    whole = not alone and _is_one_statement(new, {pair.new for pair in candidates if form not in pair.stored.formats})
     # A bank's two tables are one format here, and word a line differently.
     reworded = {pair for pair in candidates if form == "table" and not _ids_differ(*pair) and _agree(*pair)}
-    if not _is_one_statement(new, {pair.new for pair in reworded}):
+    if alone or not _is_one_statement(new, {pair.new for pair in reworded}):
         reworded = set()
     fitting = [
         pair

@@ -27,51 +27,60 @@ class Table(NamedTuple):
 
 
 def merge_staged(
-    connection: Connection, import_id: int, table: Table, sets: Mapping[str, str], *, signed: bool = True
+    connection: Connection, import_id: int | None, table: Table, sets: Mapping[str, str], *, signed: bool = True
 ) -> int:
     """Insert the new rows of `staged`, update the known ones, and count both.
 
     `sets` has, for each field that the import may set, the condition on which it does: SQL over the staged row `s` and
     the stored row `t`. Unless `signed`, a row keeps the `import_id` and `line` that it has.
+
+    Without an `import_id` each row is the only line of an import of its own, whose id it has in `line`.
     """
+    importer = "s.line" if import_id is None else str(import_id)
+    line = "cast(null as integer)" if not signed else "1" if import_id is None else "s.line"
+    signature = f"{importer if signed else 'cast(null as bigint)'}, {line}"
     newer = {name: f"case when {condition} then s.{name} else t.{name} end" for name, condition in sets.items()}
-    values, columns = ", ".join(newer.values()), ", ".join(table.columns)
+    values, columns = ", ".join(newer.values()), ", ".join((*table.key, *table.fields))
     known = f"{table.name} t join staged s on {table.same_row}"
     differs = f"row({', '.join(f't.{name}' for name in sets)}) is distinct from row({values})"
-    names = {"id": import_id, "table": table.name, "signer": import_id if signed else None}
+    listed = {"line": f"{line} is not null"}
 
-    sql(connection, _noting(sets, "t.id", known), **names)
-    versions = f"select :table, t.id, t.import_id, to_jsonb(t), :id from {known} where {differs}"
-    sql(connection, f"insert into earlier_versions {versions} on conflict do nothing", **names)
-    signature = ":signer, s.line" if signed else "t.import_id, t.line"
-    changed = sql(
-        connection,
-        f"""
-        update {table.name} t set (import_id, line, {", ".join(sets)}) = ({signature}, {values})
-        from staged s where {table.same_row} and {differs}
-        """,
-        **names,
-    ).rowcount
-    at_first = {name: f"{sets.get(name, 'false')} or s.{name} is not null" for name in table.fields}
+    changed = 0
+    if sql(connection, _noting(table, importer, listed | dict(sets), "t.id", known)).rowcount:
+        versions = f"select '{table.name}', t.id, t.import_id, to_jsonb(t), {importer} from {known} where {differs}"
+        sql(connection, f"insert into earlier_versions {versions} on conflict do nothing")
+        changed = sql(
+            connection,
+            f"""
+            update {table.name} t set (import_id, line, {", ".join(sets)}) = (
+                {signature if signed else "t.import_id, t.line"}, {values})
+            from staged s where {table.same_row} and {differs}
+            """,
+        ).rowcount
+    at_first = listed | {name: f"{sets.get(name, 'false')} or s.{name} is not null" for name in table.fields}
+    added = "added s" if import_id else f"(select id, s.* from added t join staged s on {table.same_row}) s"
     changed += sql(
         connection,
         f"""
         with added as (
-            insert into {table.name} ({columns}, import_id) select {columns}, :signer from staged s
+            insert into {table.name} ({columns}, import_id, line) select {columns}, {signature} from staged s
             where not exists (select from {table.name} t where {table.same_row}) returning *
-        ), noted as ({_noting(at_first, "s.id", f"added s left join {table.name} t on false")})
+        ), noted as ({_noting(table, importer, at_first, "s.id", f"{added} left join {table.name} t on false")})
         select count(*) from added
         """,
-        **names,
     ).scalar_one()
     refresh_statistics(connection, changed, table.name)
     return int(changed)
 
 
-def _noting(sets: Mapping[str, str], row_id: str, rows: str) -> str:
-    fields = (f"case when {test} then '{name}' end" for name, test in {"line": "s.line is not null", **sets}.items())
+def _noting(table: Table, importer: str, sets: Mapping[str, str], row_id: str, rows: str) -> str:
+    """Rows are grouped by a few flags, which is far quicker than by an array of names."""
+    tests = {test: f"is_{number}" for number, test in enumerate(dict.fromkeys(sets.values()))}
+    flags = ", ".join(f"({test}) is true as {flag}" for test, flag in tests.items())
+    fields = ", ".join(f"case when {tests[test]} then '{name}' end" for name, test in sets.items())
     return f"""
-        insert into import_rows select :id, :table, array_remove(array[{", ".join(fields)}], null),
-            range_agg(int8range({row_id}, {row_id}, '[]'))
-        from {rows} group by 3
+        insert into import_rows select importer, '{table.name}', array_remove(array[{fields}], null),
+            range_agg(int8range(id, id, '[]'))
+        from (select {importer} as importer, {row_id} as id, {flags} from {rows}) said
+        group by importer, {", ".join(tests.values())}
     """

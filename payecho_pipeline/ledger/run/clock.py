@@ -52,8 +52,13 @@ def own_money_day(late_accounts: Mapping[str, date], paid_into: str | None) -> d
     return max(own, default=None)
 
 
-def read_clock(connection: Connection, without: Sequence[int] = ()) -> Clock:
-    """`without` some imports, it is the clock as it stood before they came."""
+def read_clock(connection: Connection, without: Sequence[int] = (), *, settling: bool = False) -> Clock:
+    """`without` some imports, it is the clock as it stood before they came.
+
+    While a night is unfinished, some accounts lack its imports. So only one that is `settling` may count on them.
+    """
+    if not settling:
+        without = [*without, *(sql(connection, "select imports from unfinished_night").scalar() or ())]
     # An event tells of one payment, not of all payments up to its day, so it moves no money day.
     feeds = """
         with feeds as (

@@ -16,7 +16,9 @@ from payecho_pipeline.ledger.rules.debt import Stretch
 from payecho_pipeline.ledger.rules.exports import dispute_words
 from payecho_pipeline.ledger.rules.matching import Matched
 from payecho_pipeline.ledger.rules.verdicts import Verdict, contact_id
+from payecho_pipeline.ledger.run.stages import Run, Stage, Work
 
+TABLES = ("allocations", "invoice_balances", "attempt_outcomes", "standings")
 _BALANCE = ("customer_id", "invoice_id", "currency", *Stretch._fields)
 _SCOPE = ("customer_id", "fact_id", "kind", "invoices", "applies")
 _scope = attrgetter(*_SCOPE[1:])
@@ -64,8 +66,8 @@ class Standing(NamedTuple):
     paid_into: str | None
 
 
-def store_settled(connection: Connection, batch: Sequence[Settled]) -> set[str]:
-    """Returns the other customers who must be worked out again, because one of these took or gave up their line."""
+def store_settled(connection: Connection, batch: Sequence[Settled]) -> Work:
+    """Other customers must be worked out again if one of these took or gave up their line."""
     ids = [settled.account.customer_id for settled in batch]
     allocations = [row for settled in batch for row in settled.book.allocations]
     moved = list(map(Allocation._make, _replace_rows(connection, "allocations", Allocation._fields, ids, allocations)))
@@ -94,10 +96,18 @@ def store_settled(connection: Connection, batch: Sequence[Settled]) -> set[str]:
         "select bank_transaction_id, customer_id, payer_id from transaction_links where bank_transaction_id = any(:t)",
         t=list(taken),
     ).all()
-    # What is held back from the others may have changed, so their rows on the worklist are due for a recheck.
-    revise = "update standings set revision = nextval('revisions') where customer_id = any(:ids)"
-    sql(connection, revise, ids=[customer for _, customer, _ in others if customer])
-    return {customer for line, customer, payer in others if line in claimed and customer and customer == payer}
+    return {
+        Stage.ACCOUNTS: {
+            customer for line, customer, payer in others if line in claimed and customer and customer == payer
+        },
+        Stage.REVISIONS: {customer for _, customer, _ in others if customer},
+    }
+
+
+def revise(run: Run, ids: list[str]) -> Work:
+    """What is held back from these customers may have changed, so their rows on the worklist are due for a recheck."""
+    sql(run.connection, "update standings set revision = nextval('revisions') where customer_id = any(:ids)", ids=ids)
+    return {}
 
 
 def _replace_rows(

@@ -1,0 +1,31 @@
+-- A night commits batch by batch, and goes on where it stopped.
+
+create table unfinished_night (
+    only_row boolean primary key default true check (only_row),
+    day date not null,
+    rules_digest text not null,
+    imports bigint[] not null  -- Those that it dates. Readers' clocks leave them out until it ends.
+);
+
+create table night_work (
+    stage text not null,
+    number integer,  -- Null until the stage begins, and its items are put into batches.
+    items json not null,
+    unique (stage, number)
+);
+alter table night_work alter items set storage external;  -- Not worth compressing.
+
+create table queued_events (  -- Accepted while a run had the ledger.
+    id bigint generated always as identity primary key,
+    kind text not null,
+    layout text not null,
+    fields text[] not null,
+    warnings text[] not null,
+    record jsonb not null,
+    digest text not null,
+    earlier_twins integer not null
+);
+
+create index on changes (made_in);  -- An event finds its own among the millions that wait for a night.
+alter table invoice_names add issued_on date;  -- Lines from long before it cannot have named the invoice.
+alter table ledger add names_version uuid not null default gen_random_uuid();  -- Changes with compared_names.

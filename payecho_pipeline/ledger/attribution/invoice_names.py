@@ -1,0 +1,75 @@
+"""The index of every spelling by which a text can name an invoice."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import date, timedelta
+
+from sqlalchemy import Connection
+
+from payecho_pipeline.db.connection import copy_rows, sql
+from payecho_pipeline.domain.rules import LedgerRules
+from payecho_pipeline.ledger.attribution.phrases import outline_of
+from payecho_pipeline.ledger.attribution.references import Name, Named, names_of
+
+BEARER = """
+    i.customer_id, i.issued_on, i.amount, i.balance, i.currency,
+    i.amount <> 0 and coalesce(i.status, '') not in ('void', 'draft'), i.entity
+"""
+BEARERS = f"select n.name, i.id, n.rank, n.strong, {BEARER} from invoice_names n join invoices i on i.id = n.invoice_id"
+
+
+def index_invoices(connection: Connection, ids: Sequence[int], day: date) -> dict[str, date]:
+    """Name these invoices afresh. Returns their old and new names, each with the first day on which one was issued."""
+    forget = "delete from invoice_names where invoice_id = any(:ids) returning name, issued_on"
+    old = sql(connection, forget, ids=ids).all()
+    query = "select id, invoice_number, reference, issued_on from invoices where id = any(:ids) and issued_on <= :day"
+    invoices = sql(connection, query, ids=ids, day=day).all()
+    new = [
+        (*name, issued_on) for at, number, reference, issued_on in invoices for name in names_of(at, number, reference)
+    ]
+    copy_rows(connection, "invoice_names", (*Name._fields, "issued_on"), new)
+    issued: dict[str, date] = {}
+    for name, *_, issued_on in (*old, *new):
+        issued[name] = min(issued_on or date.min, issued.get(name, date.max))
+    return issued
+
+
+def lines_that_may_name(connection: Connection, issued: dict[str, date], rules: LedgerRules) -> list[int]:
+    """A line's text names no invoice that was issued long after it. A person's match can."""
+    if not issued or not sql(connection, "select exists (select from transaction_clues)").scalar():
+        return []
+    early = timedelta(rules.prepayment_days)
+    since = {name: max(day, date.min + early) - early for name, day in issued.items()}
+    query = """
+        with sought as materialized (
+            select * from unnest(cast(:outlines as integer[]), cast(:days as date[])) s (outline, since)),
+        said as materialized (
+            select bank_transaction_id, booked_on, outline from (
+                select bank_transaction_id, booked_on, unnest(phrases) as outline from transaction_clues
+                where booked_on >= :since
+                union all
+                select t.id, 'infinity', unnest(phrases) from latest_decisions d
+                join bank_transactions t on t.line_key = d.subject join transaction_clues on bank_transaction_id = t.id
+                where d.kind = 'match'
+            ) every where outline = any(cast(:outlines as integer[])))
+        select distinct bank_transaction_id from said join sought using (outline) where booked_on >= since
+    """
+    sought = {"outlines": [outline_of(name) for name in since], "days": list(since.values())}
+    return list(sql(connection, query, **sought, since=min(since.values())).scalars())
+
+
+def first_names_from(connection: Connection, beginnings: Collection[str]) -> dict[str, str]:
+    """The sorted index serves as a trie."""
+    query = """
+        select beginning, name from unnest(cast(:beginnings as text[])) beginning, lateral (
+            select name from invoice_names where name >= beginning order by name limit 1) first
+        where starts_with(name, beginning)
+    """
+    return dict(sql(connection, query, beginnings=sorted(beginnings)).all())
+
+
+def read_bearers(connection: Connection, names: Collection[str]) -> dict[str, list[Named]]:
+    known: dict[str, list[Named]] = defaultdict(list)
+    for row in sql(connection, f"{BEARERS} where n.name = any(:names)", names=list(names)).all():
+        known[row[0]].append(Named._make(row[1:]))
+    return known

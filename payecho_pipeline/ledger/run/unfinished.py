@@ -1,0 +1,73 @@
+"""What an unfinished night has still to do. It is kept in Postgres, so that any process can go on with it."""
+
+import json
+from collections.abc import Callable, Iterator
+from datetime import date
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from payecho_pipeline.db.connection import Lock, copy_rows, reading, sql, writing
+from payecho_pipeline.domain.errors import PayEchoError
+from payecho_pipeline.ledger.run.stages import Stage, Work
+from payecho_pipeline.settings import Settings
+
+
+class Batch(NamedTuple):
+    number: int
+    items: list[Any]
+
+
+def unfinished_day(connection: Connection) -> date | None:
+    return sql(connection, "select day from unfinished_night").scalar()
+
+
+def require_finished(settings: Settings) -> None:
+    """Waits for a night that is running."""
+    with writing(settings, Lock.NIGHT), reading(settings) as connection:
+        if day := unfinished_day(connection):
+            raise PayEchoError(f"The night of {day} was cut short. Run it again: it goes on where it stopped.")
+
+
+def add_work(connection: Connection, work: Work) -> None:
+    rows = ((stage.value, json.dumps(list(items))) for stage, items in work.items() if items)
+    copy_rows(connection, "night_work", ("stage", "items"), rows)
+
+
+def first_stage(connection: Connection) -> Stage | None:
+    waiting = set(sql(connection, "select distinct stage from night_work").scalars())
+    return next((stage for stage in Stage if stage in waiting), None)
+
+
+def pack(connection: Connection, stage: Stage, size: int, ordered: Callable[[set[Any]], list[Any]]) -> int:
+    """Put the stage's items into numbered batches, each item once, and count them. It waits for batches in hand."""
+    items: set[Any] = set()
+    taken = "delete from night_work where stage = :stage returning cast(items as text)"
+    for stored in sql(connection, taken, stage=stage.value).scalars():
+        items.update(json.loads(stored))
+    waiting = ordered(items)
+
+    def batches() -> Iterator[tuple[str, int, str]]:
+        for number, start in enumerate(range(0, len(waiting), size), 1):
+            yield stage.value, number, json.dumps(waiting[start : start + size])
+
+    copy_rows(connection, "night_work", ("stage", "number", "items"), batches())
+    return len(waiting)
+
+
+def take_batch(connection: Connection, stage: Stage) -> Batch | None:
+    """The next that nobody has in hand. It comes back unless this transaction commits."""
+    query = """
+        delete from night_work where stage = :stage and number = (
+            select number from night_work where stage = :stage and number is not null
+            order by number limit 1 for update skip locked)
+        returning number, items
+    """
+    found = sql(connection, query, stage=stage.value).first()
+    return Batch(*found) if found else None
+
+
+def await_batches(connection: Connection, stage: Stage) -> bool:
+    """Waits for those that others have in hand. True if one came back, because its process died."""
+    query = "select from night_work where stage = :stage and number is not null for share"
+    return bool(sql(connection, query, stage=stage.value).rowcount)
