@@ -30,9 +30,9 @@ from payecho_pipeline.settings import OFF, Settings
 from payecho_pipeline.stack import postgres
 
 PAYECHO = [sys.executable, "-m", "payecho_pipeline"]
-_STEP_EVENTS = """
-    select step_key, dagster_event_type, substring(event from 'payecho-(\\d+)@') as worker
-    from payecho_dagster.event_logs where step_key ~ '[.](retain_outcomes|recommend)_' order by id
+_NEWS = """
+    select message from payecho_dagster.event_logs, lateral (select cast(event as json) ->> 'user_message') m (message)
+    where message ~ 'has begun shard|is lost|runs here' order by id
 """
 
 
@@ -117,9 +117,8 @@ def _night_on_workers(settings: Settings, folder: Path, memories: int) -> None:
         print(f"Killed worker {workers[0].pid} with {retained()} of {memories} memories retained.")
         if run.wait():
             sys.exit("The run failed.")
-    for step, event, worker in _query(settings, _STEP_EVENTS):
-        if worker or event == "STEP_SUCCESS":
-            print(f"  {step}: {f'started on worker {worker}' if worker else 'succeeded'}")
+    for (message,) in _query(settings, _NEWS):
+        print(f"  {message}")
     if files := [path for home in homes for path in (home / "reports").iterdir()]:
         sys.exit(f"A worker wrote {files}.")
 

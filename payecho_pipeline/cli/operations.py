@@ -33,7 +33,7 @@ def service(
         connect(settings)
         code = ["-m", "payecho_pipeline.definitions", "--log-level", "warning", "--code-server-log-level", "warning"]
         programs = {
-            "dagster._daemon": ["run", *code],
+            "payecho_pipeline.stack.dagster_daemon": ["run", *code],
             "dagster_webserver": [*code, "-h", dagster_host, "-p", str(dagster_port)],
             "payecho_pipeline": ["serve"],
         }
@@ -53,12 +53,12 @@ def worker(concurrency: Annotated[int, typer.Option(min=1, help="How many shards
         if not getattr(wanted, name):
             raise PayEchoError(f"A worker needs PAYECHO_{name.upper()}. Set it to what the main machine uses.")
     require_celery()
-    from payecho_pipeline.defs.worker import run_worker
+    from payecho_pipeline.operations.worker import run_worker
 
     with running(hindsight=True, ollama=True) as settings:
         connect(settings).dispose()  # Refuses a newer schema, and leaves no connection for the forks to share.
         os.environ.update(stack.environment(settings))
-        log.info("Waiting for steps.")
+        log.info("Waiting for shards.")
         run_worker(settings, concurrency)
 
 

@@ -11,6 +11,7 @@ import psycopg
 import sqlalchemy
 from sqlalchemy import Connection, CursorResult, Engine, create_engine, event, make_url, text
 
+from payecho_pipeline.db.arrays import as_parameter
 from payecho_pipeline.domain.errors import PayEchoError
 from payecho_pipeline.settings import Settings
 
@@ -39,7 +40,7 @@ class Lock(IntEnum):
 
 
 def sql(connection: Connection, statement: str, /, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
-    return connection.execute(text(statement), parameters)
+    return connection.execute(text(statement), {name: as_parameter(value) for name, value in parameters.items()})
 
 
 def copy_rows(connection: Connection, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -6,13 +6,12 @@ import dagster as dg
 
 from payecho_pipeline.defs import advice, checks, facts, jobs, ledger, mail, memory, sensors
 from payecho_pipeline.defs.console import keep_logs_printable
-from payecho_pipeline.defs.runs import FIRST_DAY
-from payecho_pipeline.operations.broker import require_celery
+from payecho_pipeline.defs.runs import FIRST_DAY, workers
 from payecho_pipeline.settings import Settings, load_settings
 
 
 def build_definitions(settings: Settings, first_day: date = FIRST_DAY) -> dg.Definitions:
-    """The settings given here shape the graph. Each run and tick reads its own, on the machine where it executes."""
+    """The settings given here shape the graph. Each run and tick reads its own."""
     keep_logs_printable()
     return dg.Definitions(
         assets=[
@@ -26,15 +25,9 @@ def build_definitions(settings: Settings, first_day: date = FIRST_DAY) -> dg.Def
         jobs=[jobs.nightly, jobs.retain_pending, jobs.sync_mail, memory.audit_memory],
         schedules=jobs.build_schedules(settings),
         sensors=[sensors.inbox_sensor, sensors.mail_sensor, sensors.memory_sensor, sensors.alert_sensor],
-        resources={"settings": dg.ResourceDefinition(lambda _: load_settings(), description="PayEcho's settings.")},
-        executor=_executor(settings),
+        resources={
+            "settings": dg.ResourceDefinition(lambda _: load_settings(), description="PayEcho's settings."),
+            "workers": workers,
+        },
+        executor=dg.in_process_executor,
     )
-
-
-def _executor(settings: Settings) -> dg.ExecutorDefinition:
-    if not settings.celery_broker_url:
-        return dg.in_process_executor
-    require_celery()
-    from payecho_pipeline.defs.executor import on_workers
-
-    return on_workers

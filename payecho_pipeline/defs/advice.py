@@ -1,24 +1,23 @@
 """Each day's recommendations, the worklist made from them, the scorecard and the expected cash."""
 
-from dataclasses import asdict
 from datetime import date
 
 import dagster as dg
 
-from payecho_pipeline.advice.nightly import advise
 from payecho_pipeline.commands.analytics import score_advice, store_cash
 from payecho_pipeline.db.connection import reading
 from payecho_pipeline.db.shards import Shard
 from payecho_pipeline.defs.runs import (
-    ANY_MACHINE,
     NIGHTLY,
     SettingsParam,
+    WorkersParam,
     daily_partitions,
     run_day,
     shards,
     share_of_time,
 )
 from payecho_pipeline.defs.tables import describe, preview
+from payecho_pipeline.operations.shard_work import ShardWork
 from payecho_pipeline.queries.tables import advice_counts
 from payecho_pipeline.queries.worklist import publish
 from payecho_pipeline.settings import Settings
@@ -66,11 +65,11 @@ def _recommend_op(suffix: str, shard: Shard) -> dg.OpDefinition:
         name=f"recommend{suffix}",
         ins={"money": dg.In(dg.Nothing), "memory": dg.In(dg.Nothing)},
         out=dg.Out(dg.Nothing),
-        tags=ANY_MACHINE,
     )
-    def recommend(context: dg.OpExecutionContext, settings: SettingsParam) -> None:
+    def recommend(context: dg.OpExecutionContext, settings: SettingsParam, workers: WorkersParam) -> None:
         seconds = share_of_time(settings.advice_budget_seconds, settings, shard)
-        context.add_output_metadata(asdict(advise(settings, run_day(context, settings), shard, seconds)))
+        work = ShardWork(task="recommend", day=run_day(context, settings), shard=shard, seconds=seconds)
+        context.add_output_metadata(workers(work))
 
     return recommend
 

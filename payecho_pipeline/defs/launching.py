@@ -17,31 +17,21 @@ from payecho_pipeline.defs.runs import FIRST_DAY
 from payecho_pipeline.domain.errors import PayEchoError
 from payecho_pipeline.operations.alerts import send_alerts
 from payecho_pipeline.operations.postgres_loss import postgres_loss
-from payecho_pipeline.settings import Settings, load_settings
+from payecho_pipeline.settings import Settings
 
 # PayEcho's own log lines tell the progress; Dagster's go to its event log.
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def nightly_job() -> dg.JobDefinition:
-    """How a worker builds the job again."""
-    return build_definitions(load_settings()).resolve_job_def(nightly.name)
-
-
 def run_nightly(settings: Settings, day: date) -> None:
-    """Needs Dagster's variables in the environment and, with workers, the settings too."""
+    """Needs Dagster's variables in the environment."""
     if not FIRST_DAY <= day <= settings.today():
         raise PayEchoError(f"A run's day must lie between {FIRST_DAY} and today, {settings.today()}.")
-    result: dg.ExecuteInProcessResult | dg.JobExecutionResult
     with _keeping_sigterm(), _without_raw_errors(), dg.DagsterInstance.get() as instance:
-        if settings.celery_broker_url:
-            tags = {"dagster/partition": day.isoformat()}
-            result = dg.execute_job(dg.reconstructable(nightly_job), instance, _QUIET, tags)
-        else:
-            job = build_definitions(settings).resolve_job_def(nightly.name)
-            result = job.execute_in_process(
-                _QUIET, instance, day.isoformat(), raise_on_error=False, resources={"settings": settings}
-            )
+        job = build_definitions(settings).resolve_job_def(nightly.name)
+        result = job.execute_in_process(
+            _QUIET, instance, day.isoformat(), raise_on_error=False, resources={"settings": settings}
+        )
         send_alerts(settings, night_failure(instance))
     for event in result.get_step_failure_events():
         error = event.step_failure_data.error

@@ -1,15 +1,12 @@
 """The retain op, as an asset in the lineage, and the weekly audit."""
 
-from dataclasses import asdict
-
 import dagster as dg
 
-from payecho_pipeline.commands.night import tend_conversations
 from payecho_pipeline.db.connection import reading
 from payecho_pipeline.db.shards import Shard
 from payecho_pipeline.defs.runs import (
-    ANY_MACHINE,
     SettingsParam,
+    WorkersParam,
     is_unattended,
     partition_day,
     run_day,
@@ -19,7 +16,7 @@ from payecho_pipeline.defs.runs import (
 from payecho_pipeline.defs.tables import preview
 from payecho_pipeline.memory.audit import Finding, audit, queue_repairs
 from payecho_pipeline.memory.outbox import backlog
-from payecho_pipeline.memory.retain import drain
+from payecho_pipeline.operations.shard_work import ShardWork
 from payecho_pipeline.queries.tables import count_rows
 from payecho_pipeline.settings import Settings
 
@@ -50,20 +47,18 @@ def _retain_op(suffix: str, shard: Shard) -> dg.OpDefinition:
         name=f"retain_outcomes{suffix}",
         ins={name: dg.In(dg.Nothing) for name in _UPSTREAM},
         out=dg.Out(dg.Nothing),
-        tags=ANY_MACHINE,
     )
-    def retain(context: dg.OpExecutionContext, settings: SettingsParam) -> None:
+    def retain(context: dg.OpExecutionContext, settings: SettingsParam, workers: WorkersParam) -> None:
         """Drains the outbox. An outage does not fail it: the memories wait, and the backlog check says so."""
-        tend_conversations(settings)
         seconds = settings.retain_budget_seconds if partition_day(context) else DRAIN_SECONDS
-        drained = drain(
-            settings,
-            overdue_on=run_day(context, settings),
+        work = ShardWork(
+            task="retain",
+            day=run_day(context, settings),
             seconds=share_of_time(seconds, settings, shard),
             ignore_backoff=not is_unattended(context),
             shard=shard,
         )
-        context.add_output_metadata(asdict(drained))
+        context.add_output_metadata(workers(work))
 
     return retain
 

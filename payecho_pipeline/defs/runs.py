@@ -1,7 +1,8 @@
 """What a step needs to know about the run that it is part of."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, timedelta
+from typing import Any
 
 import dagster as dg
 from sqlalchemy.exc import DBAPIError
@@ -9,12 +10,14 @@ from sqlalchemy.exc import DBAPIError
 from payecho_pipeline.db.connection import reading
 from payecho_pipeline.db.shards import Shard
 from payecho_pipeline.domain.errors import PayEchoError
+from payecho_pipeline.operations.broker import require_celery
+from payecho_pipeline.operations.shard_work import ShardWork
 from payecho_pipeline.queries.tables import first_day_run
 from payecho_pipeline.settings import Settings
 
 FIRST_DAY = date(2000, 1, 1)
 NIGHTLY = dg.FreshnessPolicy.time_window(fail_window=timedelta(hours=50), warn_window=timedelta(hours=26))
-ANY_MACHINE = {"payecho/machine": "any"}  # The tag of a step that needs only Postgres and the services.
+WorkersParam = dg.ResourceParam[Callable[[ShardWork], dict[str, Any]]]
 SettingsParam = dg.ResourceParam[Settings]
 StepContext = dg.AssetExecutionContext | dg.OpExecutionContext | dg.AssetCheckExecutionContext
 
@@ -51,6 +54,19 @@ def shards(settings: Settings) -> Iterator[tuple[str, Shard]]:
     """A suffix for the step's name, and its share of the customers."""
     for number in range(settings.shards):
         yield f"_{number}" if settings.shards > 1 else "", Shard(number, settings.shards)
+
+
+@dg.resource(required_resource_keys={"settings"}, description="Does a shard's work: on a worker, if there is a broker.")
+def workers(context: dg.InitResourceContext) -> Iterator[Callable[[ShardWork], dict[str, Any]]]:
+    settings = context.resources.settings
+    if not settings.celery_broker_url:
+        yield lambda work: work.do(settings)
+        return
+    require_celery()
+    from payecho_pipeline.operations.dispatch import dispatching
+
+    with dispatching(settings) as do:
+        yield do
 
 
 def share_of_time(seconds: float, settings: Settings, shard: Shard) -> float:

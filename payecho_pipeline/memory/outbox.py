@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -31,6 +32,7 @@ def bank_prefix(ledger_id: str) -> str:
     return f"payecho-{ledger_id}-"
 
 
+@lru_cache(maxsize=1000)
 def bank_id(ledger_id: str, customer_id: str) -> str:
     """A hash, because a bank id may hold no slash and at most 192 bytes, and `A/1` is not `a/1`."""
     return bank_prefix(ledger_id) + hashlib.sha256(customer_id.encode()).hexdigest()[:24]
@@ -121,5 +123,11 @@ def anything_due(connection: Connection) -> bool:
 
 
 def _row(ledger_id: str, story: Story) -> tuple[Any, ...]:
-    values = (json.dumps(value) if isinstance(value, dict) else value for value in story)
-    return *values, bank_id(ledger_id, story.customer_id), text_hash(story.narrative)
+    *told, metadata, details = story
+    return (
+        *told,
+        json.dumps(metadata),
+        None if details is None else json.dumps(details),
+        bank_id(ledger_id, story.customer_id),
+        text_hash(story.narrative),
+    )

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -62,22 +63,27 @@ def stories_of(settled: Settled, zone: ZoneInfo) -> Iterator[Story]:
 
 def _invoice(customer_id: str, debt: Debt, zone: ZoneInfo) -> Story:
     bill, state = debt.bill, debt.states[-1]
+    ending: Phrase | str
     if state.paid_on:
-        ending = Phrase(
-            "story.invoice.paid_on", {"day": state.paid_on, "late": (state.paid_on - debt.last_due_on).days}
-        )
+        ending = _dated("story.invoice.paid_on", state.paid_on, (state.paid_on - debt.last_due_on).days)
     else:
         unpaid = {"unpaid": debt.ended, "currency": bill.currency}
         ending = Phrase(f"story.invoice.{state.status}", {"day": state.since, **unpaid})
     returned_on = max((payment.returned_on for payment in debt.payments if payment.returned_on), default=None)
-    taken = [kind for kind in ("discount", "withholding", "credit_note") if debt.deducted[kind]]
+    taken = [kind for kind in ("discount", "withholding", "credit_note") if debt.deducted.get(kind)]
     less = [Phrase(f"story.less.{kind}", _named(debt, debt.deducted[kind])) for kind in taken]
-    values = {"due_on": debt.last_due_on, "ending": ending, "returned_on": returned_on, "less": less}
+    values: dict[str, Any] = {"due_on": debt.last_due_on, "ending": ending, "returned_on": returned_on, "less": less}
     values |= {"instalments": len(bill.instalments)}
     text = say(Phrase("story.invoice.whole", _named(debt, bill.amount) | values))
     metadata = {"outcome": state.status, "invoice_number": bill.number}
     document = document_id("invoice", customer_id, bill.key)
     return Story(customer_id, document, "invoice", _start_of(state.since, zone), text, metadata)
+
+
+@lru_cache(maxsize=100_000)
+def _dated(code: str, day: date, late: int) -> str:
+    """A million payments have few days between them."""
+    return say(Phrase(code, {"day": day, "late": late}))
 
 
 def _opt_out(customer_id: str, act: Logged) -> Story:
@@ -154,7 +160,7 @@ def _payment(verdict: Verdict) -> Phrase:
         last = (kept or verdict.payments)[-1]
         parts = verdict.debt.open_parts(verdict.debt.open_before(last.day))
         late = (last.day - (parts[0].due_on if parts else bill.due_on)).days
-        on_day = Phrase("story.when.on", {"day": last.day, "late": late})
+        on_day = _dated("story.when.on", last.day, late)
         when = on_day if last.dated else Phrase("story.when.by", {"day": last.day})
     part = sum(payment.amount for payment in kept)
     if verdict.outcome != "partially_paid":

@@ -1,4 +1,4 @@
-"""The Redis through which workers get their steps. Celery is an optional extra, so it is imported on use."""
+"""The Redis through which workers get their shards. Celery is an optional extra, so it is imported on use."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -10,18 +10,23 @@ _ANSWER_SECONDS = 5
 
 
 def require_celery() -> None:
-    if not (find_spec("dagster_celery") and find_spec("redis")):
+    if not (find_spec("celery") and find_spec("redis")):
         raise PayEchoError("PAYECHO_CELERY_BROKER_URL needs PayEcho's extra `celery`. Install it, or unset the URL.")
 
 
-def broker_options() -> dict[str, Any]:
+def celery_app(settings: Settings) -> Any:
+    from celery import Celery
+
     limits = {"socket_timeout": 30, "socket_connect_timeout": _ANSWER_SECONDS}
-    return {
+    options = {
+        "worker_prefetch_multiplier": 1,
         "worker_disable_prefetch": True,  # A busy worker must leave the next shard to an idle one.
         "broker_connection_max_retries": None,
         "broker_transport_options": limits | {"max_retries": 1, "visibility_timeout": 60},
         **{f"redis_{name}": seconds for name, seconds in limits.items()},
     }
+    url = settings.celery_broker_url
+    return Celery("payecho", broker=url, backend=url, set_as_current=False, changes=options)
 
 
 def broker_errors() -> tuple[type[Exception], ...]:
@@ -33,9 +38,7 @@ def broker_errors() -> tuple[type[Exception], ...]:
 
 def live_workers(settings: Settings, enough: int | None = None) -> list[str]:
     """The names of those that answer. None does when the broker is down."""
-    from celery import Celery
-
-    with Celery(broker=settings.celery_broker_url, set_as_current=False, changes=broker_options()) as app:
+    with celery_app(settings) as app:
         try:
             with app.connection_for_write() as connection:
                 answers = app.control.ping(timeout=_ANSWER_SECONDS, limit=enough, connection=connection)

@@ -24,7 +24,7 @@ scheduler:
   config:
     max_tick_retries: 3
 
-# The default writes each step's output below the main machine's home, also on a worker, and never deletes it.
+# The default writes each step's output below the home, and never deletes it.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager

@@ -10,12 +10,13 @@ from payecho_pipeline.domain.phrases import Phrase
 from payecho_pipeline.text import formats
 from payecho_pipeline.text.catalogue import ENGLISH, entries
 
+_WORDY = (Phrase, list)
 _BY_LANGUAGE = ("channel_name", "counted", "listed", "long_date", "money", "number", "sums")
 
 
 def say(phrase: Phrase, language: str = ENGLISH) -> str:
     """A value may be a Phrase, or a list of them. Only the catalogue's own text is ever read as a template."""
-    values = {name: worded(value, language) for name, value in phrase.values.items()}
+    values = {name: worded(v, language) if isinstance(v, _WORDY) else v for name, v in phrase.values.items()}
     return _template(phrase.code, language).render(values)
 
 

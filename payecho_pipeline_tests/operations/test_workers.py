@@ -1,6 +1,7 @@
 """`benchmarks/workers.py` shows the same with the real Hindsight, and compares the results."""
 
 import os
+import re
 import shutil
 from contextlib import ExitStack
 from unittest import mock
@@ -11,14 +12,15 @@ from celery.exceptions import WorkerLostError
 from benchmarks.workers import PAYECHO, kill, started, wait_for
 from payecho_pipeline.db.connection import Lock, writing
 from payecho_pipeline.defs import build_definitions
-from payecho_pipeline.defs.executor import Watched
-from payecho_pipeline.defs.worker import shared_settings
 from payecho_pipeline.domain.errors import PayEchoError
 from payecho_pipeline.operations.broker import live_workers
+from payecho_pipeline.operations.dispatch import Watched
+from payecho_pipeline.operations.worker import shared_settings
 from payecho_pipeline.settings import Settings
 from payecho_pipeline_tests.operations.conftest import variables
 from payecho_pipeline_tests.operations.samples import INVOICES, free_port
 
+BEGUN = "select from payecho_dagster.event_logs where event ~ 'has begun shard . of `recommend'"
 BLOCKED = "select from pg_stat_activity where wait_event = 'advisory' and datname = current_database()"
 
 
@@ -38,26 +40,37 @@ def test_a_killed_workers_step_runs_again_here_when_no_worker_is_left(books, tmp
             run = held.enter_context(started([*PAYECHO, "run", "--as-of", "2024-03-01"], tmp_path, shared | own))
             wait_for(lambda: books.query(BLOCKED) or run.poll() is not None, 300)
             assert run.poll() is None, "The run never waited for the lock."
+            wait_for(lambda: books.query(BEGUN), 60)
             kill(worker)
         assert run.wait(180) == 0
 
     assert books.query("select customer_id, channel from recommendations") == [("C1", "letter")]
     assert (books.settings.home / "reports" / "worklist-2024-03-01.csv").exists()
-    events = "select step_key from payecho_dagster.event_logs where "
-    on_worker = {step for (step,) in books.query(f"{events} event ~ 'payecho-\\d+@'")}
-    assert {step.partition(".")[2].rstrip("_01") for step in on_worker} == {"retain_outcomes", "recommend"}
-    begun = [step for (step,) in books.query(f"{events} dagster_event_type = 'STEP_START'")]
-    assert len(begun) == len(set(begun)) + 1
+    logged = [text for (text,) in books.query("select event from payecho_dagster.event_logs order by id")]
+    begun = {
+        task for text in logged for task in re.findall(rf"payecho-{worker.pid}@\S+ has begun shard . of `(\w+)", text)
+    }
+    assert "recommend" in begun
+    assert sum("is lost, so it runs again" in text for text in logged) >= 1
+    assert sum("`recommend` runs here" in text for text in logged) == 2
+    assert not any("`retain` runs here" in text for text in logged)
 
 
 def watch(state, info=None):
     sent = []
 
-    def send(remote):
-        sent.append(remote)
+    def send():
+        sent.append(True)
         return mock.Mock(state=state, info=info)
 
     return Watched("step", send, workers=lambda: ["one"], patience=0), sent
+
+
+def test_a_workers_own_failure_fails_the_step_with_its_cause():
+    step, sent = watch("FAILURE", ValueError("no such table"))
+    assert (step.ready(), sent) == (True, [True])
+    with pytest.raises(PayEchoError, match="no such table"):
+        step.counts()
 
 
 def test_a_step_that_waits_for_a_busy_worker_is_not_sent_again():

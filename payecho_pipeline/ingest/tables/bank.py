@@ -63,10 +63,8 @@ def records(table: Table) -> list[BankEntry]:
     signed = any(amount and amount < 0 for amount in table.values.get("amount", ()))
     reversals = set(table.marked(table.layout.preset.reversal_where))
     entries = []
-    for *fields, money_in, money_out, direction in table.rows(
-        *BankEntry._fields[1:-1], "money_in", "money_out", "direction"
-    ):
-        entry = BankEntry(*fields)
+    for row in table.rows(*BankEntry._fields[1:-1], "money_in", "money_out", "direction"):
+        entry, (money_in, money_out, direction) = BankEntry(*row[:-3]), row[-3:]
         amount: Decimal | None = entry.amount
         if money_in and money_out:
             table.reject(entry.line, "money_out", f"stands beside an amount in `{table.header('money_in')}`. Keep one")
@@ -83,13 +81,22 @@ def records(table: Table) -> list[BankEntry]:
             continue
         amount = -amount if file_map.sign == "reversed" else amount
         foreign = entry.original_amount is not None and entry.original_currency not in (None, entry.currency)
+        original = entry.original_amount.copy_sign(amount) if foreign and entry.original_amount else None
         entries.append(
-            entry._replace(
-                account=entry.account or file_map.account,
-                amount=amount,
-                reversal=bool(entry.reversal) or entry.line in reversals,
-                original_amount=entry.original_amount.copy_sign(amount) if foreign and entry.original_amount else None,
-                original_currency=entry.original_currency if foreign and entry.original_amount else None,
+            BankEntry(
+                entry.line,
+                entry.transaction_id,
+                entry.account or file_map.account,
+                entry.booked_on,
+                amount,
+                entry.currency,
+                entry.counterparty,
+                entry.counterparty_iban,
+                entry.description,
+                bool(entry.reversal) or entry.line in reversals,
+                entry.end_to_end_id,
+                original,
+                entry.original_currency if original else None,
             )
         )
     return entries

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from payecho_pipeline.db.arrays import integer_array, text_array
 from payecho_pipeline.db.connection import copy_rows, sql
 from payecho_pipeline.domain.rules import LedgerRules
 from payecho_pipeline.ledger.attribution.invoice_names import BEARERS, first_names_from, read_bearers
@@ -88,8 +89,14 @@ def refresh_clues(connection: Connection, ids: Sequence[int], day: date, rules: 
     gone, come = ([side[line] for line in lines if line in side] for side in (old, new))
     if gone:
         sql(connection, "delete from transaction_clues where bank_transaction_id = any(:lines)", lines=lines)
-    copy_rows(connection, "transaction_clues", Clue._fields, come)
+    copy_rows(connection, "transaction_clues", Clue._fields, map(_as_row, come))
     return Changed(set(lines), {key for clue in (*gone, *come) for key in (clue.iban_key, clue.name_key) if key})
+
+
+def _as_row(clue: Clue) -> tuple[object, ...]:
+    line, booked_on, phrases, strong, weak, claimants, *middle, implied, is_return = clue
+    named = map(integer_array, (phrases, strong, weak))
+    return line, booked_on, *named, text_array(claimants), *middle, integer_array(implied), is_return
 
 
 def _read(connection: Connection, ids: Sequence[int], day: date, rules: LedgerRules, groups: Groups) -> Iterator[Clue]:

@@ -1,6 +1,7 @@
 """Which customers each bank line may concern, and which receipt a marked reversal undoes."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from datetime import date
 from typing import Any
 
@@ -16,9 +17,10 @@ _IDENTIFIED = """case when {0}.shared_on is null or c.booked_on >= {0}.since and
     (c.booked_on < {0}.shared_on or c.booked_on = {0}.shared_on and c.claimants <> '{{}}') then {0}.customer_id end"""
 
 
-def refresh_links(connection: Connection, lines: set[int]) -> set[str]:
+def refresh_links(connection: Connection, lines: Collection[int]) -> set[str]:
     """Link the stale lines afresh. Returns every customer whom they concerned, or now concern."""
-    stale = list(lines | _refresh_reversals(connection, list(lines)))
+    if not (stale := list(lines)):
+        return set()
     old = sql(
         connection,
         """
@@ -74,7 +76,7 @@ def refresh_links(connection: Connection, lines: set[int]) -> set[str]:
     return {customer for customer in (*old, *sql(connection, new, stale=stale).scalars()) if customer}
 
 
-def _refresh_reversals(connection: Connection, stale: list[int]) -> set[int]:
+def refresh_reversals(connection: Connection, stale: list[int]) -> set[int]:
     """Reversals of one amount compete for its receipts, so they are paired again together. Returns them."""
     lines = sql(
         connection,
@@ -109,7 +111,8 @@ def _refresh_reversals(connection: Connection, stale: list[int]) -> set[int]:
         elif ranked := [(kinship, at) for at, receipt in enumerate(earlier) if (kinship := _kinship(line, receipt))]:
             pairs.append((line.id, earlier.pop(max(ranked)[1]).id))
     debits = [line.id for line in lines if line.amount < 0]
-    sql(connection, "delete from reversals where debit_id = any(:ids)", ids=[*debits, *stale])
+    parted = "delete from reversals where debit_id = any(:ids) returning debit_id"
+    debits += sql(connection, parted, ids=[*debits, *stale]).scalars()
     copy_rows(connection, "reversals", ("debit_id", "receipt_id"), pairs)
     return set(debits)
 

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 TOKEN = re.compile(r"[^\W_]+")
@@ -22,6 +23,7 @@ _MOST_IN_A_RANGE = 30
 _LONGEST = 8  # Tokens in a name: a creditor reference printed in groups of four has seven.
 _FIRST_LETTERS = 3
 
+Tokens = tuple[str, ...]
 # Given some beginnings: for each one that begins any name, the first such name in order.
 Completing = Callable[[Collection[str]], Mapping[str, str]]
 
@@ -48,33 +50,44 @@ def phrases_of(text: str) -> list[Phrase]:
 
 def phrases_in(texts: Sequence[str], complete: Completing) -> list[list[Phrase]]:
     """For each text, those that may be a name. A phrase grows by a token only while some name begins like it."""
-    tokens = [TOKEN.findall(text.upper()) for text in texts]
-    stems = {token: _stem(unpadded(token)) for token in set().union(*tokens)}
-    names = complete(set(stems.values()))
-    opening = {token: unpadded(token) for token, stem in stems.items() if stem in names}
-    growing = [
-        (at, start, opening[token], opening[token])
-        for at, own in enumerate(tokens)
-        for start, token in enumerate(own)
-        if token in opening
-    ]
+    tokens = [tuple(TOKEN.findall(text.upper())) for text in texts]
     found: list[list[Phrase]] = [[] for _ in texts]
+    opening = _names_of_runs({(token,) for token in set().union(*tokens)}, complete)
+    first = {token for (token,) in opening}
+    growing = [
+        (at, start, (token,)) for at, own in enumerate(tokens) for start, token in enumerate(own) if token in first
+    ]
     for length in range(1, _LONGEST + 1):
+        names = _names_of_runs({run for _, _, run in growing}, complete) if length > 1 else opening
         longer = []
-        for at, start, apart, joined in growing:
-            is_begun = False
-            for name in (apart,) if joined == apart else (apart, joined):
-                if (first := names.get(stem := _stem(name))) is not None:
-                    is_begun = True
-                    if first == name or stem != name:
-                        found[at].append(Phrase(start, start + length, name, False, name != apart))
-            if is_begun and start + length < len(own := tokens[at]) and length < _LONGEST:
-                run = own[start : start + length + 1]
-                longer.append((at, start, f"{apart}.{unpadded(run[-1])}", unpadded("".join(run))))
+        for at, start, run in growing:
+            if (own := names.get(run)) is not None:
+                end = start + length
+                for name, glued in own:
+                    found[at].append(Phrase(start, end, name, False, glued))
+                if end < len(tokens[at]):
+                    longer.append((at, start, tokens[at][start : end + 1]))
         if not (growing := longer):
             break
-        names = complete({_stem(name) for each in growing for name in each[2:]})
     return [_with_figures(text, own, phrases) for text, own, phrases in zip(texts, tokens, found, strict=True)]
+
+
+def _names_of_runs(runs: Iterable[Tokens], complete: Completing) -> dict[Tokens, list[tuple[str, bool]]]:
+    """For each run that begins some name: its spellings that may be a whole one, and whether each is glued."""
+    spellings = []
+    for run in runs:
+        apart = ".".join(map(unpadded, run))
+        spellings.append((run, apart, _stem(apart), False))
+        if len(run) > 1 and (joined := unpadded("".join(run))) != apart:
+            spellings.append((run, joined, _stem(joined), True))
+    firsts = complete({stem for _, _, stem, _ in spellings})
+    names: dict[Tokens, list[tuple[str, bool]]] = {}
+    for run, name, stem, glued in spellings:
+        if stem in firsts:
+            own = names.setdefault(run, [])
+            if firsts[stem] == name or stem != name:
+                own.append((name, glued))
+    return names
 
 
 def _stem(name: str) -> str:
@@ -83,14 +96,18 @@ def _stem(name: str) -> str:
 
 
 def _with_figures(text: str, tokens: Sequence[str], phrases: list[Phrase]) -> list[Phrase]:
-    phrases.sort(key=lambda phrase: phrase.start)
+    phrases.sort(key=attrgetter("start"))
     if not any(tokens[phrase.start].isdigit() for phrase in phrases):
         return phrases
-    text = text.upper()
-    if not (inside := {at for match in _NO_INVOICE_DIGITS.finditer(text) for at in range(*match.span())}):
-        return phrases
-    figures = [match.start() in inside and match[0].isdigit() for match in TOKEN.finditer(text)]
-    return [Phrase(start, end, name, figures[start], glued) for start, end, name, _, glued in phrases]
+    figures: set[int] = set()
+    text, before, place = text.upper(), 0, 0
+    for match in _NO_INVOICE_DIGITS.finditer(text):
+        before += len(TOKEN.findall(text, place, match.start()))
+        place = rest.end() if (rest := TOKEN.match(text, match.end())) else match.end()
+        inside = len(TOKEN.findall(text, match.start(), place))
+        figures.update(at for at in range(before, before + inside) if tokens[at].isdigit())
+        before += inside
+    return [Phrase(*phrase[:3], True, phrase.glued) if phrase.start in figures else phrase for phrase in phrases]
 
 
 def shorthand_in(text: str) -> list[str]:
@@ -116,25 +133,25 @@ def outline_of(name: str) -> int:
 
 def outlines_in(texts: Iterable[str]) -> set[int]:
     """Those of all their phrases."""
-    outlines = set()
+    outlines: set[str] = set()
     for text in texts:
-        growing_digits: list[tuple[int, str]] = []
-        growing_letters: list[str] = []
-        for at, token in enumerate(TOKEN.findall(text.upper())):
-            if digits := "" if token.isalpha() else _digits(token):
-                growing_digits = [(start, run + digits) for start, run in growing_digits if at - start < _LONGEST]
-                growing_digits.append((at, digits))
-                outlines.update([run for _, run in growing_digits])
-                growing_letters = []
-            else:
-                letters = token.replace("0", "")
-                for run in growing_letters:
-                    outlines.add((run + letters)[:_FIRST_LETTERS])
-                outlines.add(letters[:_FIRST_LETTERS])
-                if len(letters) >= _FIRST_LETTERS:
-                    growing_letters = []
-                else:
-                    growing_letters = [*{run + letters for run in (*growing_letters, "") if len(run) < _FIRST_LETTERS}]
+        tokens = TOKEN.findall(text.upper())
+        numbers = [
+            (at, digits) for at, token in enumerate(tokens) if not token.isalpha() and (digits := _digits(token))
+        ]
+        for first, (start, run) in enumerate(numbers, 1):
+            outlines.add(run)
+            for at, digits in numbers[first : first + _LONGEST]:
+                if at - start < _LONGEST:
+                    outlines.add(run := run + digits)
+        numbered = dict(numbers)
+        for start, token in enumerate(tokens):
+            if start not in numbered:
+                run, at = token.replace("0", ""), start + 1
+                outlines.add(run[:_FIRST_LETTERS])
+                while len(run) < _FIRST_LETTERS and at < min(start + _LONGEST, len(tokens)) and at not in numbered:
+                    run, at = run + tokens[at].replace("0", ""), at + 1
+                    outlines.add(run[:_FIRST_LETTERS])
     return set(map(_hashed, outlines))
 
 
@@ -142,5 +159,6 @@ def _digits(text: str) -> str:
     return text.replace("0", "") if text.isdigit() and text.isascii() else _NO_TELLING_DIGIT.sub("", text)
 
 
+@lru_cache(maxsize=10_000)
 def _hashed(outline: str) -> int:
     return zlib.crc32(outline.encode()) >> 1

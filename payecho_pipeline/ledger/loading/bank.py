@@ -98,10 +98,10 @@ def load_bank(
 
 def _ids_restart(connection: Connection, lines: Sequence[Line]) -> bool:
     """A running number that the ledger has for another payment shows that the bank counts each download afresh."""
-    counted = {line.key: line.telling for line in lines if _COUNTER.fullmatch(line.entry.transaction_id or "")}
+    counted = {line.key: line for line in lines if _COUNTER.fullmatch(line.entry.transaction_id or "")}
     doubts = []
     for stored in _stored(connection, "t.line_key = any(:keys)", keys=list(counted)):
-        told = counted[stored.key]
+        told = counted[stored.key].telling
         moved, changed = told.booked_on != stored.booked_on, told.amount != stored.amount
         small = bool(_SMALL.fullmatch(told.bank_id or ""))
         if (moved and changed) or ((small or moved or changed) and contradict(told, stored)):
@@ -116,7 +116,8 @@ def _known_otherwise(connection: Connection, lines: Sequence[Line], layout: str,
     days = list({line.entry.booked_on for line in lines})
     on_those_days = "select line_key, amount from bank_transactions where booked_on = any(:days)"
     amounts: dict[str, Decimal] = dict(sql(connection, on_those_days, days=days).all())
-    present = amounts.keys()
+    if not (present := amounts.keys()):
+        return {}
     keys = {line.key for line in lines}
     new = {line.alias: line for line in lines if line.key not in present} if present - keys else {}
     if not new:

@@ -9,6 +9,9 @@ from payecho_pipeline.ledger.rules.account import ZERO
 
 def only_choice(options: Sequence[Sequence[Decimal]], total: Decimal, most_sums: int) -> list[Decimal] | None:
     """One amount from each list of options. None if no choice gives the total, several do, or the sums run out."""
+    if 0 < len(options) == sum(map(len, options)) <= most_sums:  # As for most invoices, there is nothing to choose.
+        only = [amount for (amount,) in options]
+        return only if sum(only) == total else None
     order = sorted(range(len(options)), key=lambda place: max(map(abs, options[place])), reverse=True)
     least, most = sum(map(min, options), ZERO), sum(map(max, options), ZERO)
     ways: dict[Decimal, _Choice | None] = {ZERO: _Choice(None, ZERO)}  # None where several choices give the sum.

@@ -19,6 +19,15 @@ class Clock(NamedTuple):
     balance_days: list[date]
     statement_days: Mapping[str, list[date]]  # By bank account. Files that name none are under "".
 
+    def since(self, day: date) -> "Clock":
+        """The same for that day and any later one, without the statements' days that can no longer count."""
+        days = {
+            account: [each for each in own if each >= passed]
+            for account, own in self.statement_days.items()
+            for passed in [max((each for each in own if each <= day), default=day)]
+        }
+        return self._replace(statement_days=days)
+
     def covered_until(self, day: date, account: str | None = None) -> date | None:
         """A date that no run has reached may be mistyped, so it says nothing of the days before it."""
         reached = max(day, self.run_on or day)

@@ -6,7 +6,7 @@ from payecho_pipeline.db.connection import copy_rows, sql
 from payecho_pipeline.ledger.attribution import payers, spellings, text_payers
 from payecho_pipeline.ledger.attribution.clues import lines_with, refresh_clues
 from payecho_pipeline.ledger.attribution.invoice_names import index_invoices, lines_that_may_name
-from payecho_pipeline.ledger.attribution.links import refresh_links
+from payecho_pipeline.ledger.attribution.links import refresh_links, refresh_reversals
 from payecho_pipeline.ledger.attribution.remittances import refresh_advised
 from payecho_pipeline.ledger.groups import Groups
 from payecho_pipeline.ledger.loading.messages import refile, stale_messages
@@ -90,9 +90,14 @@ def _messages(run: Run, ids: list[int]) -> Work:
 
 
 def _links(run: Run, lines: list[int]) -> Work:
-    customers = refresh_links(run.connection, set(lines))
-    if advised := refresh_advised(run.connection, run.settings, run.groups, lines, ()):
-        customers |= refresh_links(run.connection, advised)
+    return {Stage.PAIRS: lines, Stage.ACCOUNTS: refresh_links(run.connection, lines)}
+
+
+def _pairs(run: Run, lines: list[int]) -> Work:
+    connection = run.connection
+    customers = refresh_links(connection, refresh_reversals(connection, lines))
+    if advised := refresh_advised(connection, run.settings, run.groups, lines, ()):
+        customers |= refresh_links(connection, advised | refresh_reversals(connection, list(advised)))
     return {Stage.ACCOUNTS: customers}
 
 
@@ -106,5 +111,6 @@ METHODS = {
     Stage.CLUES: Method(_clues, "Reading bank lines", 2_000, True, ("transaction_clues",)),
     Stage.PAYERS: Method(_payers, "Identifying payers", 2_000, True, ("payers",)),
     Stage.MESSAGES: Method(_messages, "Filing messages", 500),
-    Stage.LINKS: Method(_links, "Linking bank lines", 10_000, tables=("transaction_links",)),
+    Stage.LINKS: Method(_links, "Linking bank lines", 5_000, True, ("transaction_links",)),
+    Stage.PAIRS: Method(_pairs, "Pairing reversals and advices", 20_000),
 }

@@ -34,7 +34,7 @@ def settle(run: Run, ids: Sequence[str]) -> list[Settled]:
         sql(
             connection, "select from customers where customer_id = any(:ids) order by id for no key update", ids=members
         )
-    clock, rates = read_clock(connection, settling=True), read_rates(connection)
+    clock, rates = read_clock(connection, settling=True).since(run.day), read_rates(connection)
     together = read_group_accounts(connection, run.groups, ids, run.day, settings.timezone)
     _add_sayings(connection, settings, {account.customer_id: account for account in chain(*together)})
     return [

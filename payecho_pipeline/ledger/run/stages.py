@@ -24,6 +24,7 @@ class Stage(StrEnum):
     PAYERS = "payers"
     MESSAGES = "messages"
     LINKS = "links"
+    PAIRS = "pairs"  # Bank lines with the reversals and remittance advices that compete for them.
     DATING = "dating"  # A night's imports get their day only now, when it is known whom each of their lines concerns.
     ACCOUNTS = "accounts"
     REVISIONS = "revisions"

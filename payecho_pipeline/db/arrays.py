@@ -1,0 +1,34 @@
+"""Lists as Postgres arrays. psycopg spells them out item by item, which takes longer than the query that gets them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import psycopg
+from psycopg.types.string import StrDumper
+
+
+class _Integers(str):
+    __slots__ = ()
+
+
+class _IntegersDumper(StrDumper):
+    oid = psycopg.postgres.types["int8"].array_oid
+
+
+psycopg.adapters.register_dumper(_Integers, _IntegersDumper)
+
+
+def integer_array(items: Sequence[int]) -> str:
+    return f"{{{','.join(map(str, items))}}}"
+
+
+def text_array(items: Sequence[str]) -> str:
+    if any('"' in item or "\\" in item for item in items):
+        items = [item.replace("\\", "\\\\").replace('"', '\\"') for item in items]
+    return '{"' + '","'.join(items) + '"}' if items else "{}"
+
+
+def as_parameter(value: Any) -> Any:
+    """A list of texts or of integers as its literal. Anything else stays."""
+    kinds = set(map(type, value)) if type(value) is list else None
+    return text_array(value) if kinds == {str} else _Integers(integer_array(value)) if kinds == {int} else value
