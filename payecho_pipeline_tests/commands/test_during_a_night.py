@@ -1,9 +1,10 @@
-"""A night holds the ledger for minutes. Backups, reports and messages go on, and see it whole."""
+"""A night takes minutes. Events, forms, backups, reports and messages go on meanwhile."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import date
+from decimal import Decimal
 from unittest import mock
 
 import pytest
@@ -11,13 +12,16 @@ from sqlalchemy.exc import DBAPIError
 
 from payecho_pipeline.commands import night
 from payecho_pipeline.commands.conversations import close_conversation
+from payecho_pipeline.commands.events import at_length, post_events
+from payecho_pipeline.commands.files import withdraw_import
 from payecho_pipeline.commands.inbox import load_inbox
 from payecho_pipeline.conversations.replies import reply
 from payecho_pipeline.db.connection import Lock, reading, sql, take_lock, writing
+from payecho_pipeline.ledger.run.clock import read_clock
 from payecho_pipeline.operations import backup
 from payecho_pipeline.queries.reports import awaits_a_run
 from payecho_pipeline_tests.books import Books
-from payecho_pipeline_tests.rows import files, invoice, line
+from payecho_pipeline_tests.rows import attempt, files, invoice, line
 
 PAID = 600
 
@@ -32,19 +36,23 @@ def unmatched(books):
 
 
 @contextmanager
-def night_about_to_commit(books):
-    """Yields a function that lets it end."""
+def night_before_matching(books):
+    """It has linked the lines and dated the statement. Yields a function that lets it end."""
     written, may_end = threading.Event(), threading.Event()
 
-    def pause(*_):
-        written.set()
-        assert may_end.wait(120), "Something waited for the night."
+    work_stage = night._work_stage
+
+    def pause(settings, stage, items):
+        if stage == "accounts":
+            written.set()
+            assert may_end.wait(120), "Something waited for the night."
+        work_stage(settings, stage, items)
 
     def finish():
         may_end.set()
         running.result()
 
-    with mock.patch.object(night, "store_rates", pause), ThreadPoolExecutor() as pool:
+    with mock.patch.object(night, "_work_stage", pause), ThreadPoolExecutor() as pool:
         running = pool.submit(night.close_books, books.settings, date(2026, 3, 10))
         try:
             assert written.wait(120)
@@ -59,7 +67,7 @@ def still_open(books):
 
 def test_a_backup_that_a_night_overtakes_restores_with_the_matching_still_to_do(unmatched, new_ledger, tmp_path):
     tables = backup._tables
-    with night_about_to_commit(unmatched) as finish:
+    with night_before_matching(unmatched) as finish:
 
         def tables_and_then_the_night_ends(connection):
             found = tables(connection)
@@ -77,10 +85,52 @@ def test_a_backup_that_a_night_overtakes_restores_with_the_matching_still_to_do(
 
 
 def test_reports_are_read_during_a_night_and_show_the_ledger_before_it(unmatched):
-    with night_about_to_commit(unmatched):
+    with night_before_matching(unmatched):
         assert (still_open(unmatched), awaits_a_run(unmatched.settings)) == (PAID + 1, True)
         assert unmatched.advice()["to_chase"] == {"EUR": "6010.00"}
     assert unmatched.advice()["to_chase"] == {"EUR": "10.00"}
+
+
+def test_the_day_to_which_payments_are_known_moves_only_when_every_account_has_them(books):
+    def money_day():
+        with reading(books.settings) as connection:
+            return read_clock(connection).money_day(date(2026, 3, 10))
+
+    books.night(5, invoice("F-1", "10.00"), line("T0", 4, "1.00", "F-1"))
+    books.drop("bank", files(line("T1", 10, "9.00", "F-1"))["bank"])
+    load_inbox(books.settings, "bank")
+    with night_before_matching(books):
+        assert money_day() == date(2026, 3, 4)
+    assert money_day() == date(2026, 3, 10)
+
+
+def test_an_event_and_a_form_count_at_once_during_a_night(unmatched):
+    with night_before_matching(unmatched):
+        paid = line("LAST", 10, "10.00", f"F-{1000 + PAID}")
+        assert post_events(unmatched.settings, "bank", [paid], patience_seconds=5) == [("loaded", None)]
+        assert still_open(unmatched) == 0
+        assert unmatched.do(withdraw_import, str(unmatched.report("imports")[-1]["id"]))
+    assert still_open(unmatched) == 1
+
+
+def test_events_are_queued_behind_a_file_and_load_in_order_right_after_it(books):
+    books.night(9, invoice("F-1", "10.00"))
+    parts = {"instalment_amount": "5.00", "due_on": "2026-03-02"}
+    stranger = invoice("F-1", "77.00", "PINE", issued_on="2026-02-02", due_on="2026-03-02")
+    requests = [
+        ("invoices", [invoice("F-2", "20.00", **parts), stranger, {"amount": "x"}]),
+        ("bank", [line("", 10, "4.00", "F-1")] * 2),
+        ("attempts", [attempt("A1", "F-2", "2026-03-05T10:00:00+02:00")]),
+        ("customers", [{"customer_id": "OAK", "opt_out": ["sms"], "credit_limit": Decimal("1.50")}]),
+    ]
+    with at_length(books.settings), writing(books.settings):
+        told = [post_events(books.settings, kind, rows, patience_seconds=5) for kind, rows in requests]
+        assert awaits_a_run(books.settings)
+    assert [each.status for own in told for each in own] == ["waiting"] * 2 + ["rejected"] + ["waiting"] * 4
+    assert books.open_amounts() == {"F-1": "2.00", "F-2": "20.00"}
+    assert books.query("select opt_out, credit_limit from customers where customer_id = 'OAK'") == [(["sms"], 1.5)]
+    assert [row["value"] for row in books.report("rejects")] == ["F-1"]
+    assert [books.post(kind, rows[0]) for kind, rows in requests] == [["unchanged"]] * 4
 
 
 def test_a_customer_with_an_idle_conversation_writes_during_a_night_and_a_person_closes_it(unmatched):
@@ -89,7 +139,7 @@ def test_a_customer_with_an_idle_conversation_writes_during_a_night_and_a_person
     reply(unmatched.settings, "OAK", "I cannot log in.")
     with writing(unmatched.settings) as connection:
         sql(connection, "update conversations set last_turn_at = now() - interval '1 day'")
-    with night_about_to_commit(unmatched):
+    with night_before_matching(unmatched):
         assert reply(unmatched.settings, "OAK", "Our lawyer will be in touch.").action == "ESCALATE"
         unmatched.do(close_conversation, "OAK", note="Agreed a plan")
     told = unmatched.query(

@@ -84,7 +84,7 @@ def test_with_postgres_down_the_app_starts_and_asks_senders_to_retry(offline, ca
     assert "secret" not in caplog.text and api_token(offline) not in caplog.text
 
 
-def test_an_event_that_meets_a_long_run_gets_a_503_and_loads_on_its_retry(settings, monkeypatch):
+def test_an_event_that_meets_a_long_command_gets_a_503_and_loads_on_its_retry(settings, monkeypatch):
     monkeypatch.setattr(inputs, "PATIENCE_SECONDS", 1)
     api = program(settings)
     with writing(settings):

@@ -1,0 +1,137 @@
+"""However a night is cut into batches, interrupted or killed, it ends with the same ledger."""
+
+import random
+import sys
+from contextlib import suppress
+from datetime import date
+from itertools import count
+from unittest import mock
+
+import psutil
+import pytest
+
+from benchmarks.company import write_company
+from benchmarks.workers import started, wait_for
+from payecho_pipeline.advice.nightly import advise
+from payecho_pipeline.commands import batches, night
+from payecho_pipeline.commands.inbox import load_inbox
+from payecho_pipeline.domain.errors import PayEchoError
+from payecho_pipeline.domain.records import KINDS
+from payecho_pipeline.memory.finalize import METHODS
+from payecho_pipeline.queries.reports import awaits_a_run
+from payecho_pipeline_tests.books import Books
+from payecho_pipeline_tests.ledger.test_matching import entry, load_entries
+from payecho_pipeline_tests.ledger.test_properties import AMOUNTS, customer_list, everything, tangle
+from payecho_pipeline_tests.operations.conftest import variables
+from payecho_pipeline_tests.rows import invoice, line
+
+DAY = date(2026, 3, 31)
+
+
+class Killed(BaseException):
+    pass
+
+
+def tiny_batches():
+    return mock.patch.dict(
+        METHODS, {stage: method._replace(batch=min(method.batch, 5)) for stage, method in METHODS.items()}
+    )
+
+
+def dying_in_batch(fatal):
+    """Just before its commit."""
+    numbers, add_work = count(1), batches.add_work
+
+    def add_and_die(*arguments):
+        add_work(*arguments)
+        if next(numbers) == fatal:
+            raise Killed
+
+    return mock.patch.object(batches, "add_work", add_and_die)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_night_in_tiny_batches_that_keeps_dying_gives_what_one_in_a_piece_gives(new_ledger, seed):
+    results = []
+    for is_cut_up in (False, True):
+        chance, books = random.Random(seed), Books(new_ledger(cores=1))
+        rows = tangle(chance)
+        load_entries(
+            books, *(entry(f"R{n}", 20 + n, f"-{amount}", reversal=True) for n, amount in enumerate(AMOUNTS[:3]))
+        )
+        books.night(15, *rows[::2], customers=customer_list(chance))
+        later = {"customers": customer_list(chance)}
+        if is_cut_up:
+            with tiny_batches():
+                for _ in range(2):
+                    with dying_in_batch(chance.randint(1, 30)), pytest.raises(Killed):
+                        books.night(31, *rows[1::2], **later)
+                    assert awaits_a_run(books.settings)
+                books.run(31)
+        else:
+            books.night(31, *rows[1::2], **later)
+        results.append(everything(books))
+    assert results[1] == results[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_events_between_a_nights_batches_leave_what_a_full_recomputation_gives(books, seed):
+    chance = random.Random(seed)
+    rows, today = tangle(chance), books.settings.today()
+    events = [("bank", row) for row in rows[::6] if "booked_on" in row]
+    events += [("invoices", invoice("F-101", "100.00", "PINE", due_on="2026-03-02"))]
+    events += [("customers", {"customer_id": "HUB", "name": "Payhub Ltd", "parent_id": "OAK"})]
+    chance.shuffle(events)
+
+    def between(_):
+        if events and chance.random() < 0.15:
+            books.post(*events.pop())
+
+    books.configure(cores=1)
+    with tiny_batches(), mock.patch.object(night, "deliver_queued", between):
+        books.night(today, *(row for n, row in enumerate(rows) if n % 6), customers=customer_list(chance))
+    interrupted = everything(books)
+    assert books.query("select from imports where origin = 'event'")
+    books.forget_derived()
+    books.run(today)
+    assert everything(books) == interrupted
+
+
+def test_no_advice_is_issued_until_a_night_that_was_cut_short_is_finished(books):
+    books.night(9, invoice("F-1", "10.00"))
+    with dying_in_batch(2), pytest.raises(Killed):
+        books.night(31, line("T1", 30, "10.00", "F-1"))
+    with pytest.raises(PayEchoError, match="The night of 2026-03-31 was cut short"):
+        advise(books.settings, DAY)
+    books.run(10)
+    assert (books.open_amounts(), awaits_a_run(books.settings)) == ({"F-1": "0.00"}, False)
+
+
+NIGHT = """
+from datetime import date
+from payecho_pipeline.commands import batches, night
+from payecho_pipeline.memory.finalize import METHODS
+from payecho_pipeline.settings import Settings
+METHODS.update({stage: method._replace(batch=1) for stage, method in METHODS.items() if stage == "accounts"})
+night.close_books(Settings(cores=2), date(2026, 3, 31))
+"""
+
+
+def test_a_night_on_two_cores_that_is_killed_beside_its_helper_gives_the_same_ledger(new_ledger, tmp_path):
+    results = []
+    for is_killed in (False, True):
+        books = Books(new_ledger(cores=1))
+        write_company(books.settings.home, 2000, DAY, sepa_text=True)
+        for kind in KINDS:
+            load_inbox(books.settings, kind)
+        if is_killed:
+            with started([sys.executable, "-c", NIGHT], tmp_path, variables(books.settings)) as run:
+                (helper,) = wait_for(run.children, 60)
+                wait_for(lambda books=books: len(books.query("select from standings")) > 10, 60)
+                run.kill()
+            with suppress(psutil.NoSuchProcess):
+                wait_for(lambda helper=helper: helper.status() == psutil.STATUS_ZOMBIE, 60)
+            assert awaits_a_run(books.settings)
+        books.run(DAY)
+        results.append(everything(books))
+    assert results[1] == results[0]

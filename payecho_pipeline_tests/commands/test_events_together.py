@@ -1,0 +1,105 @@
+"""A request's events load together, with the result of sending them one by one."""
+
+import random
+from decimal import Decimal
+
+import pytest
+
+from payecho_pipeline import ingest
+from payecho_pipeline.commands.files import withdraw_import
+from payecho_pipeline.db.connection import sql
+from payecho_pipeline.ledger.loading import imports
+from payecho_pipeline_tests.books import Books
+from payecho_pipeline_tests.ledger.test_properties import NAMES, customer_list, everything, tangle
+from payecho_pipeline_tests.rows import day, files, invoice, line
+
+MARKS = {"invoices": "issued_on", "bank": "booked_on", "attempts": "channel"}
+
+
+def as_events(rows):
+    """With the same keys, as one sender's are."""
+    keys = dict.fromkeys(key for row in rows for key in row)
+    return [{key: day(row.get(key, "")) for key in keys} for row in rows]
+
+
+def stored(books):
+    """Without ids, which a deleted import leaves gaps in."""
+    found = everything(books)
+    found["imports"] = books.query(
+        """
+        select kind, digest, layout, records, changed, has_balances, has_payment_dates, covers_until, dated_on,
+            array(select table_name || cast(fields as text) from import_rows where import_id = m.id order by 1),
+            (select count(*) from earlier_versions where replaced_by = m.id)
+        from imports m order by id
+        """
+    )
+    for table in ("customers", "invoices", "bank_transactions", "reported_attempts"):
+        row = "cast(to_jsonb(t) - 'id' - 'import_id' as text)"
+        found[table] = books.query(
+            f"select {row}, digest from {table} t left join imports m on m.id = import_id order by 1"
+        )
+    return found
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_one_request_gives_what_a_request_for_each_record_gives(new_ledger, seed):
+    chance = random.Random(seed)
+    rows, customers = tangle(chance), customer_list(chance)
+    requests = {
+        "customers": [{"customer_id": key, "phone": f"+1555{n}"} for n, key in enumerate([*NAMES, "ELM", "OAK"])]
+    }
+    for kind, mark in MARKS.items():
+        own = [row for row in rows if mark in row][:12]
+        requests[kind] = as_events([*own, own[0], own[1] | {"amount": "7.00"}, own[2] | {mark: "no such thing"}])
+    stranger = {"invoice_number": "F-0", "customer_id": "ASH", "amount": "3.00", "issued_on": "2026-01-05"}
+    requests["invoices"][3:3] = [
+        requests["invoices"][0] | each for each in (stranger, stranger | {"invoice_number": "N"})
+    ]
+    requests["bank"] += [row | {"transaction_id": ""} for row in requests["bank"][3:6] + requests["bank"][10:12]]
+    results = []
+    for size in (1, 100):
+        books = Books(new_ledger())
+        books.night(20, invoice("F-0", "1.00"), *rows[::5], customers=customers)
+        statuses = [
+            status
+            for kind, events in requests.items()
+            for start in range(0, len(events), size)
+            for status in books.post(kind, *events[start : start + size])
+        ]
+        results.append((statuses, stored(books)))
+    assert results[1] == results[0]
+    assert set(results[0][0]) == {"loaded", "unchanged", "waiting", "rejected"}
+
+
+def test_two_hundred_events_take_few_locks_and_each_can_be_taken_back(books, monkeypatch):
+    books.run(9, **files(invoice("F-0", "1.00")))
+    locks, conclude = [], imports._conclude
+
+    def counting(connection, *arguments):
+        locks.append(sql(connection, "select count(*) from pg_locks where pid = pg_backend_pid()").scalar())
+        conclude(connection, *arguments)
+
+    monkeypatch.setattr(imports, "_conclude", counting)
+    assert set(books.post("invoices", *as_events([invoice(f"F-{n}", "10.00", "NEW") for n in range(1, 201)]))) == {
+        "loaded"
+    }
+    assert max(locks) < 150
+    ((first,),) = books.query("select import_id from invoices where invoice_number = 'F-1'")
+    books.do(withdraw_import, str(first))
+    assert set(books.open_amounts()) == {f"F-{n}" for n in range(201)} - {"F-1"}
+
+
+@pytest.mark.parametrize("kind", MARKS)
+def test_rows_that_are_read_together_give_what_each_gives_alone(settings, kind):
+    chance = random.Random(1)
+    rows = as_events([row for _ in range(3) for row in tangle(chance) if MARKS[kind] in row])
+    odd = [{"amount": "$5"}, {"amount": Decimal("1.005")}, {"currency": ""}, {"currency": "USD"}, {"amount": "1,000"}]
+    rows = [row | chance.choice(odd) if chance.random() < 0.1 else row for row in rows]
+    assert ingest.read_each(kind, rows, settings) == [ingest.read_rows(kind, [row], settings) for row in rows]
+
+
+def test_events_are_no_statement_so_day_and_amount_alone_join_none_with_a_known_line(books):
+    books.night(9, invoice("F-1", "10.00"), *(line("", 5, f"{n}.00", "Rent") for n in range(1, 6)))
+    told = [line(f"E{n}", 5, f"{n}.00", "Rent for the other shed") for n in range(1, 6)]
+    assert books.post("bank", *told) == ["loaded"] * 5
+    assert books.query("select count(*) from bank_transactions") == [(10,)]

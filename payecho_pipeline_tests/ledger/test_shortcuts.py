@@ -1,0 +1,111 @@
+"""Each quick way gives what the plain way gives."""
+
+import random
+import re
+from bisect import bisect_left
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rapidfuzz import fuzz
+
+from payecho_pipeline.db.connection import reading, sql
+from payecho_pipeline.domain.rules import Rules
+from payecho_pipeline.ledger.attribution import phrases
+from payecho_pipeline.ledger.attribution.names import Directory, name_key, payer_key
+from payecho_pipeline.ledger.attribution.phrases import Phrase, outline_of, outlines_in, phrases_in
+from payecho_pipeline.ledger.rules.sums import only_choice
+
+PIECES = ["INV", "in", "v", "A0", "0", "00", "7", "07", "10", "2026", "1,000.50", "26.07.24", "PO-12", "RF18", "ß", "٣"]
+TEXTS = st.lists(
+    st.tuples(st.sampled_from(PIECES), st.sampled_from(["", " ", " ", "-", "/", "_", "."])), max_size=12
+).map(lambda parts: "".join(piece + gap for piece, gap in parts))
+
+
+def every_phrase(text):
+    def unpadded(token):
+        return ".".join(run.lstrip("0") or "0" for run in re.findall(r"[0-9]+|[^0-9]+", token))
+
+    text = text.upper()
+    matches, figures = list(re.finditer(r"[^\W_]+", text)), list(phrases._NO_INVOICE_DIGITS.finditer(text))
+    for start, match in enumerate(matches):
+        figure = match[0].isdigit() and any(each.start() <= match.start() < each.end() for each in figures)
+        for end in range(start + 1, min(start + 8, len(matches)) + 1):
+            tokens = [each[0] for each in matches[start:end]]
+            apart, joined = ".".join(map(unpadded, tokens)), unpadded("".join(tokens))
+            yield Phrase(start, end, apart, figure)
+            if joined != apart:
+                yield Phrase(start, end, joined, figure, glued=True)
+
+
+@settings(max_examples=400)
+@given(st.lists(TEXTS, min_size=1, max_size=3), st.randoms(use_true_random=False))
+def test_growing_phrases_along_the_names_finds_all_that_are_names(texts, chance):
+    plain = [list(every_phrase(text)) for text in texts]
+    names = sorted({each.name for own in plain for each in own if chance.random() < 0.15})
+
+    def complete(beginnings):
+        firsts = {each: names[bisect_left(names, each) :][:1] for each in beginnings}
+        return {each: first[0] for each, first in firsts.items() if first and first[0].startswith(each)}
+
+    for found, expected in zip(phrases_in(texts, complete), plain, strict=True):
+        assert [each for each in found if each.name in names] == [each for each in expected if each.name in names]
+
+
+@settings(max_examples=400)
+@given(TEXTS)
+def test_a_lines_outlines_are_those_of_all_its_phrases(text):
+    assert outlines_in([text]) == {outline_of(each.name) for each in every_phrase(text)}
+
+
+def plainly_compared(spelling, customers, rules):
+    short = payer_key(spelling)
+    owners = {c for c, full, _ in customers if full == spelling} or {c for c, _, key in customers if key == short}
+    if not owners and len(spelling) >= 16:
+        owners = {c for c, _, key in customers if key.startswith(short)}
+    if owners:
+        return min(owners) if len(owners) == 1 else None, sorted(owners)[:3]
+    scores = [
+        (-fuzz.token_sort_ratio(short, key), customer)
+        for customer, _, key in customers
+        if re.findall(r"\d+", key) == re.findall(r"\d+", spelling)
+    ]
+    ranked = sorted(each for each in scores if -each[0] >= rules.similar_name_score)
+    close = list(dict.fromkeys(customer for score, customer in ranked if score - ranked[0][0] < 5))
+    if len(close) == 1 and -ranked[0][0] >= rules.clear_name_score:
+        return close[0], close
+    similar = close or sorted(c for c, _, key in customers if key.startswith(f"{short} "))
+    return None, similar if len(similar) <= 3 else []
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_directory_compares_as_a_look_at_every_customer_does(seed):
+    chance, rules = random.Random(seed), Rules()
+
+    def some_name():
+        words = ["Northern", "Northen", "Oak", "Oaks", "Store", "Stores", "Marine", "12", "13"]
+        return " ".join(chance.sample(words, chance.randint(1, 4))) + chance.choice(["", " Ltd"])
+
+    customers = [(f"C{chance.randrange(50)}", name_key(n), payer_key(n)) for n in (some_name() for _ in range(40))]
+    spellings = list({name_key(some_name()[: chance.randint(8, 40)]) for _ in range(60)})
+    found = dict(Directory(customers).compare(spellings, rules))
+    assert found == {spelling: plainly_compared(spelling, customers, rules) for spelling in spellings}
+    without = dict(Directory(customers[3:]).compare(spellings, rules))
+    near = Directory((key, None, key) for _, _, key in customers[:3]).bears_on(spellings, rules)
+    assert {spelling for spelling in spellings if found[spelling] != without[spelling]} <= near
+
+
+@given(st.lists(st.integers(-5, 5), min_size=1, max_size=4), st.integers(-8, 8))
+def test_amounts_without_a_choice_add_up_as_those_with_one_do(amounts, total):
+    options = [[Decimal(amount)] for amount in amounts]
+    searched = only_choice([*options, [Decimal(0), Decimal(1000)]], Decimal(total), 100)
+    assert only_choice(options, Decimal(total), 100) == (searched and searched[:-1])
+
+
+def test_lists_reach_postgres_whole(books):
+    texts, numbers = ['a"b', "c\\d", "", "NULL", "{e,f}", " g\n", "東京", "\\"], [-(2**63), 0, 2**63 - 1]
+    with reading(books.settings) as connection:
+        for some in (texts, texts[2:-1]):
+            query = "select cast(:texts as text[]), :numbers"
+            assert sql(connection, query, texts=some, numbers=numbers).one() == (some, numbers)
