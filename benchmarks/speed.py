@@ -1,28 +1,38 @@
 """Import and nightly speed, through the `payecho` command, with each baseline measured in the same run.
 
-python -m benchmarks.speed [import] [nights] [services] [--invoices 1000000]
+python -m benchmarks.speed [import] [nights] [services] [--invoices 1000000] [--runs 3] [--release PYTHON]
+
+`--release` names the interpreter of another installation of PayEcho, which is then timed on the same files. It gets no
+events, since a release before this one refuses them during a night.
 """
 
 import argparse
 import os
+import random
 import shutil
+import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import httpx
 import psycopg
-from uv import find_uv_bin
 
 from benchmarks.company import write_company
+from benchmarks.dashboard import served
 from benchmarks.ledgers import new_home
+from benchmarks.traffic import event, events_arriving, peak_memory
 from payecho_pipeline import stack
 from payecho_pipeline.defs.launching import run_nightly
+from payecho_pipeline.domain.records import KINDS, Kind
 from payecho_pipeline.language_model import Model
 from payecho_pipeline.memory.hindsight import Server
 from payecho_pipeline.settings import OFF, Settings
@@ -30,42 +40,30 @@ from payecho_pipeline.settings import OFF, Settings
 DAY = date(2026, 6, 29)
 
 
-def payecho(settings: Settings, *arguments: str) -> tuple[float, float]:
-    """Seconds, and the peak memory of the command's process in GB."""
-    outside = {name: value for name, value in os.environ.items() if not name.startswith("PAYECHO_")}
-    environment = outside | stack.environment(settings) | {"PAYECHO_HINDSIGHT_URL": OFF, "PAYECHO_OLLAMA_URL": OFF}
-    command = [sys.executable, "-m", "payecho_pipeline", *arguments]
+def payecho(settings: Settings, python: str, *arguments: str) -> float:
+    """Its seconds."""
+    outside = {name: value for name, value in os.environ.items() if not name.startswith(("PAYECHO_", "PYTHONPATH"))}
+    own = {"PAYECHO_HOME": str(settings.home), "PAYECHO_DATABASE_URL": str(settings.database_url)}
+    environment = outside | own | {"PAYECHO_HINDSIGHT_URL": OFF, "PAYECHO_OLLAMA_URL": OFF}
     started = time.perf_counter()
-    child = subprocess.Popen(command, env=environment, cwd=settings.home, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"payecho {' '.join(arguments)} failed")
-    return time.perf_counter() - started, usage.ru_maxrss / 1e6
+    subprocess.run(
+        [python, "-m", "payecho_pipeline", *arguments],
+        env=environment,
+        cwd=settings.home,
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
+    return time.perf_counter() - started
 
 
-def measure_import(invoices: int) -> None:
+def measure_import(files: Path, python: str) -> dict[str, float]:
+    path = files / "inbox" / "invoices" / "1.csv"
     with new_home() as settings:
-        write_company(settings.home / "generated", invoices, DAY)
-        path = settings.home / "generated" / "inbox" / "invoices" / "1.csv"
-        copies = sorted(_raw_copy(settings, path) for _ in range(3))
-        ours, memory = payecho(settings, "import", "invoices", str(path))
-        script = Path(__file__).with_name("dlt_merge.py")
-        dlt = [
-            find_uv_bin(),
-            "run",
-            "-q",
-            "--no-project",
-            "--isolated",
-            "--with",
-            "dlt[postgres,parquet]",
-            "--with",
-            "numpy",
-        ]
-        quiet = os.environ | {"RUNTIME__DLTHUB_TELEMETRY": "false"}
-        merge = float(subprocess.check_output([*dlt, script, path, str(settings.database_url)], env=quiet))
-    print(f"import of {invoices:,} invoices: {ours:.1f} s, {memory:.2f} GB")
-    print(f"  raw COPY (median of 3): {copies[1]:.1f} s, ratio {ours / copies[1]:.1f}")
-    print(f"  dlt's Arrow merge, without its start-up: {merge:.1f} s, ratio {ours / merge:.1f}")
+        payecho(settings, python, "report", "imports")  # Creating the tables is no part of an import.
+        copy = statistics.median(_raw_copy(settings, path) for _ in range(3))
+        with peak_memory() as memory:
+            seconds = payecho(settings, python, "import", "invoices", str(path))
+    return {"import s": seconds, "GB": memory[0], "raw COPY s": copy, "ratio": seconds / copy}
 
 
 def _raw_copy(settings: Settings, path: Path) -> float:
@@ -87,20 +85,43 @@ def _raw_copy(settings: Settings, path: Path) -> float:
         return time.perf_counter() - started
 
 
-def measure_nights(invoices: int) -> float:
-    with new_home() as settings:
-        later = settings.home / "later"
-        write_company(settings.home, invoices, DAY, held_back=later)
-        first, memory = payecho(settings, "run", "--as-of", str(DAY))
+def measure_nights(files: Path, python: str, invoices: int) -> dict[str, float]:
+    with new_home() as running, ExitStack() as beside:
+        settings = running.model_copy(update={"hindsight_url": OFF, "ollama_url": OFF})
+        client = beside.enter_context(served(settings)) if python == sys.executable else None
+        shutil.copytree(files / "inbox", settings.home / "inbox", dirs_exist_ok=True)
+        with peak_memory() as memory, events_arriving(client, invoices, DAY) if client else nullcontext():
+            first = payecho(settings, python, "run", "--as-of", str(DAY))
         with psycopg.connect(str(settings.database_url), autocommit=True) as connection:
             connection.execute("vacuum analyze")  # Autovacuum has the day between two nights for this.
-            tables = ("customers", "bank_transactions", "reported_attempts", "outcomes", "recommendations")
-            counts = {t: connection.execute(f"select count(*) from payecho.{t}").fetchall()[0][0] for t in tables}
-        shutil.copytree(later, settings.home / "inbox", dirs_exist_ok=True)
-        second, _ = payecho(settings, "run", "--as-of", str(DAY + timedelta(1)))
-    print(f"first night, {invoices:,} invoices: {first:.0f} s, {memory:.2f} GB; {counts}")
-    print(f"  next night, with 1% new records: {second:.0f} s, {second / first:.0%} of the first", flush=True)
-    return first
+        shutil.copytree(files / "later", settings.home / "inbox", dirs_exist_ok=True)
+        second = payecho(settings, python, "run", "--as-of", str(DAY + timedelta(1)))
+        figures = {"first night s": first, "GB": memory[0], "next night s": second, "share": second / first}
+        return figures | {f"1,000 {kind} s": _one_request(client, kind, invoices) for kind in KINDS if client}
+
+
+def _one_request(client: httpx.Client, kind: Kind, invoices: int) -> float:
+    chance = random.Random(2)
+    records = [event(kind, 100_000 + number, invoices, DAY, chance) for number in range(1000)]
+    started = time.perf_counter()
+    client.post(f"/events/{kind}", json=records).raise_for_status()
+    return time.perf_counter() - started
+
+
+def repeat(measure: Callable[[Path], dict[str, float]], invoices: int, runs: int) -> None:
+    def shown(figures: dict[str, float]) -> str:
+        return ", ".join(f"{name} {value:.2f}" for name, value in figures.items())
+
+    found = []
+    with tempfile.TemporaryDirectory() as folder:
+        write_company(Path(folder), invoices, DAY, held_back=Path(folder) / "later", sepa_text=True)
+        for _ in range(runs):
+            found.append(measure(Path(folder)))
+            print(f"{invoices:,} invoices: {shown(found[-1])}", flush=True)
+    print(
+        f"  median of {runs}: {shown({name: statistics.median(f[name] for f in found) for name in found[0]})}",
+        flush=True,
+    )
 
 
 def measure_services(invoices: int) -> None:
@@ -132,11 +153,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["import", "nights", "services"])
     parser.add_argument("--invoices", type=int, default=1_000_000)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--release", default=sys.executable)
     given = parser.parse_args()
     if "import" in given.parts:
-        measure_import(given.invoices // 2)
+        repeat(partial(measure_import, python=given.release), given.invoices // 2, given.runs)
     if "nights" in given.parts:
-        tenth = measure_nights(given.invoices // 10)
-        print(f"  ten times the data: {measure_nights(given.invoices) / tenth:.1f} times the time")
+        repeat(partial(measure_nights, python=given.release, invoices=given.invoices), given.invoices, given.runs)
     if "services" in given.parts:
         measure_services(2_000)
