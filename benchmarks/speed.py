@@ -103,6 +103,7 @@ def measure_nights(files: Path, python: str, invoices: int) -> dict[str, float]:
 def _one_request(client: httpx.Client, kind: Kind, invoices: int) -> float:
     chance = random.Random(2)
     records = [event(kind, 100_000 + number, invoices, DAY, chance) for number in range(1000)]
+    client.get("/worklist", params={"limit": 1}, timeout=None).raise_for_status()  # Until the server is idle.
     started = time.perf_counter()
     client.post(f"/events/{kind}", json=records).raise_for_status()
     return time.perf_counter() - started

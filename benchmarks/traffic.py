@@ -18,7 +18,7 @@ import psutil
 from benchmarks.bank_texts import sepa
 from payecho_pipeline.domain.records import KINDS, Kind
 
-_SECONDS_BETWEEN_EVENTS = 3
+_SECONDS_BETWEEN_EVENTS = 5
 
 
 def event(kind: Kind, number: int, invoices: int, day: date, chance: random.Random) -> dict[str, Any]:

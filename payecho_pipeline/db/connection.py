@@ -122,7 +122,8 @@ def take_lock(connection: Connection, lock: Lock) -> None:
         return
     if any(held > lock for held in connection.info["locks"]):
         raise RuntimeError(f"{lock!r} comes before a lock that is already held, so taking it could deadlock.")
-    sql(connection, "select pg_advisory_xact_lock(:key)", key=_MIGRATION_LOCK + lock)
+    # With a parameter, its snapshot would stay until the next statement, and keep vacuum from its work.
+    sql(connection, f"select pg_advisory_xact_lock({_MIGRATION_LOCK + lock})")
     connection.info["locks"].append(lock)
 
 

@@ -25,8 +25,11 @@ class Groups(NamedTuple):
 
 def read_groups(connection: Connection) -> Groups:
     query = """
-        select coalesce(c.merged_into, c.customer_id), k.customer_id from customers c
-        join aliases k on k.alias = c.parent_id where k.customer_id <> coalesce(c.merged_into, c.customer_id)
+        select * from (
+            select coalesce(merged_into, customer_id) as member,
+                (select coalesce(merged_into, customer_id) from customers where customer_id = c.parent_id) as parent
+            from customers c where parent_id is not null) known
+        where parent <> member
     """
     pairs = sql(connection, query).all()
     members: dict[str, set[str]] = {}

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from fastapi import FastAPI
 
+from payecho_pipeline.db.connection import Lock, is_held, reading
 from payecho_pipeline.queries.worklist import read_worklist
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.web.problems import EXPECTED
@@ -27,6 +28,9 @@ async def keeping_warm(app: FastAPI) -> AsyncIterator[None]:
 
 
 def warm(settings: Settings) -> None:
+    with reading(settings) as connection:
+        if is_held(connection, Lock.NIGHT):  # It needs the cores, and is about to change the rows again.
+            return
     for day in sorted({settings.today(), (settings.now() + _AHEAD).date()}):
         read_worklist(settings, day, limit=0)
 

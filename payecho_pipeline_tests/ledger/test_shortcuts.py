@@ -2,7 +2,6 @@
 
 import random
 import re
-from bisect import bisect_left
 from decimal import Decimal
 
 import pytest
@@ -14,7 +13,7 @@ from payecho_pipeline.db.connection import reading, sql
 from payecho_pipeline.domain.rules import Rules
 from payecho_pipeline.ledger.attribution import phrases
 from payecho_pipeline.ledger.attribution.names import Directory, name_key, payer_key
-from payecho_pipeline.ledger.attribution.phrases import Phrase, outline_of, outlines_in, phrases_in
+from payecho_pipeline.ledger.attribution.phrases import Phrase, outline_of, outlines_in, phrases_in, phrases_of
 from payecho_pipeline.ledger.rules.sums import only_choice
 
 PIECES = ["INV", "in", "v", "A0", "0", "00", "7", "07", "10", "2026", "1,000.50", "26.07.24", "PO-12", "RF18", "ß", "٣"]
@@ -44,13 +43,15 @@ def every_phrase(text):
 def test_growing_phrases_along_the_names_finds_all_that_are_names(texts, chance):
     plain = [list(every_phrase(text)) for text in texts]
     names = sorted({each.name for own in plain for each in own if chance.random() < 0.15})
+    known = {False: names, True: [name for name in names if chance.random() < 0.5]}
 
-    def complete(beginnings):
-        firsts = {each: names[bisect_left(names, each) :][:1] for each in beginnings}
-        return {each: first[0] for each, first in firsts.items() if first and first[0].startswith(each)}
+    def complete(beginnings, strong):
+        firsts = {each: [name for name in known[strong] if name.startswith(each)] for each in beginnings}
+        return {each: own[: 1 + (own[0] == each)] for each, own in firsts.items() if own}
 
-    for found, expected in zip(phrases_in(texts, complete), plain, strict=True):
-        assert [each for each in found if each.name in names] == [each for each in expected if each.name in names]
+    for text, found, expected in zip(texts, phrases_in(texts, complete), plain, strict=True):
+        assert phrases_of(text) == expected
+        assert [p for p in found if p.name in known[p.figure]] == [p for p in expected if p.name in known[p.figure]]
 
 
 @settings(max_examples=400)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import date, timedelta
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -15,11 +16,17 @@ BEARER = """
     i.customer_id, i.issued_on, i.amount, i.balance, i.currency,
     i.amount <> 0 and coalesce(i.status, '') not in ('void', 'draft'), i.entity
 """
+_FEW_OUTLINES = 20
 BEARERS = f"select n.name, i.id, n.rank, n.strong, {BEARER} from invoice_names n join invoices i on i.id = n.invoice_id"
 
 
-def index_invoices(connection: Connection, ids: Sequence[int], day: date) -> dict[str, date]:
-    """Name these invoices afresh. Returns their old and new names, each with the first day on which one was issued."""
+class Issued(NamedTuple):
+    name: str
+    day: date
+
+
+def index_invoices(connection: Connection, ids: Sequence[int], day: date) -> list[Issued]:
+    """Name these invoices afresh. Returns their old and new names."""
     forget = "delete from invoice_names where invoice_id = any(:ids) returning name, issued_on"
     old = sql(connection, forget, ids=ids).all()
     query = "select id, invoice_number, reference, issued_on from invoices where id = any(:ids) and issued_on <= :day"
@@ -28,25 +35,27 @@ def index_invoices(connection: Connection, ids: Sequence[int], day: date) -> dic
         (*name, issued_on) for at, number, reference, issued_on in invoices for name in names_of(at, number, reference)
     ]
     copy_rows(connection, "invoice_names", (*Name._fields, "issued_on"), new)
-    issued: dict[str, date] = {}
-    for name, *_, issued_on in (*old, *new):
-        issued[name] = min(issued_on or date.min, issued.get(name, date.max))
-    return issued
+    return [Issued(name, day or date.min) for name, day in old] + [Issued(row[0], row[-1]) for row in new]
 
 
-def lines_that_may_name(connection: Connection, issued: dict[str, date], rules: LedgerRules) -> list[int]:
+def lines_that_may_name(connection: Connection, issued: Sequence[Issued], rules: LedgerRules) -> list[int]:
     """A line's text names no invoice that was issued long after it. A person's match can."""
+    early = timedelta(rules.prepayment_days)
     if not issued or not sql(connection, "select exists (select from transaction_clues)").scalar():
         return []
-    early = timedelta(rules.prepayment_days)
-    since = {name: max(day, date.min + early) - early for name, day in issued.items()}
-    query = """
+    since = {
+        outline_of(name): max(day, date.min + early) - early
+        for name, day in sorted(issued, key=lambda each: each.day, reverse=True)
+    }
+    # Quicker than looking each outline up, while they are few.
+    narrowing = "and phrases && cast(:outlines as integer[])" if len(since) <= _FEW_OUTLINES else ""
+    query = f"""
         with sought as materialized (
             select * from unnest(cast(:outlines as integer[]), cast(:days as date[])) s (outline, since)),
         said as materialized (
             select bank_transaction_id, booked_on, outline from (
                 select bank_transaction_id, booked_on, unnest(phrases) as outline from transaction_clues
-                where booked_on >= :since
+                where booked_on >= :since {narrowing}
                 union all
                 select t.id, 'infinity', unnest(phrases) from latest_decisions d
                 join bank_transactions t on t.line_key = d.subject join transaction_clues on bank_transaction_id = t.id
@@ -54,18 +63,26 @@ def lines_that_may_name(connection: Connection, issued: dict[str, date], rules: 
             ) every where outline = any(cast(:outlines as integer[])))
         select distinct bank_transaction_id from said join sought using (outline) where booked_on >= since
     """
-    sought = {"outlines": [outline_of(name) for name in since], "days": list(since.values())}
+    sought = {"outlines": list(since), "days": list(since.values())}
     return list(sql(connection, query, **sought, since=min(since.values())).scalars())
 
 
-def first_names_from(connection: Connection, beginnings: Collection[str]) -> dict[str, str]:
-    """The sorted index serves as a trie."""
-    query = """
-        select beginning, name from unnest(cast(:beginnings as text[])) beginning, lateral (
-            select name from invoice_names where name >= beginning order by name limit 1) first
-        where starts_with(name, beginning)
+def first_names_from(connection: Connection, beginnings: Collection[str], *, strong: bool) -> dict[str, list[str]]:
+    """The sorted index serves as a trie. Only figures ask for strong names, so those begin with a digit."""
+    among = "and strong and name < ':'" if strong else ""
+    query = f"""
+        with firsts as materialized (
+            select beginning, name from unnest(cast(:beginnings as text[])) beginning, lateral (
+                select name from invoice_names where name >= beginning {among} order by name limit 1) first
+            where starts_with(name, beginning))
+        select beginning, name, case when name = beginning then (
+            select name from invoice_names where name > beginning {among} order by name limit 1) end
+        from firsts
     """
-    return dict(sql(connection, query, beginnings=sorted(beginnings)).all())
+    return {
+        beginning: [first, second] if second and second.startswith(beginning) else [first]
+        for beginning, first, second in sql(connection, query, beginnings=sorted(beginnings)).all()
+    }
 
 
 def read_bearers(connection: Connection, names: Collection[str]) -> dict[str, list[Named]]:

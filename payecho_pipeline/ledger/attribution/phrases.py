@@ -2,10 +2,10 @@
 
 import re
 import zlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 TOKEN = re.compile(r"[^\W_]+")
 _RUN = re.compile(r"[0-9]+|[^\W_0-9]+")
@@ -24,8 +24,18 @@ _LONGEST = 8  # Tokens in a name: a creditor reference printed in groups of four
 _FIRST_LETTERS = 3
 
 Tokens = tuple[str, ...]
-# Given some beginnings: for each one that begins any name, the first such name in order.
-Completing = Callable[[Collection[str]], Mapping[str, str]]
+
+
+class Completing(Protocol):
+    def __call__(self, beginnings: Collection[str], /, *, strong: bool) -> Mapping[str, Sequence[str]]:
+        """For each that begins any name, or any `strong` one: the first in order, and after a whole name the next."""
+
+
+class _Outlook(NamedTuple):
+    """What the names say of a run of tokens."""
+
+    spellings: dict[str, bool]  # Those that may be a whole name, and whether each is glued.
+    endings: set[bool]  # A next token can be glued on if it begins with a digit (True), or with a letter (False).
 
 
 class Phrase(NamedTuple):
@@ -45,49 +55,57 @@ def unpadded(token: str) -> str:
 
 def phrases_of(text: str) -> list[Phrase]:
     """All of them, whatever names there are."""
-    return phrases_in([text], lambda beginnings: {each: each for each in beginnings})[0]
+    return phrases_in([text], lambda beginnings, strong: {each: (each, f"{each}.") for each in beginnings})[0]
 
 
 def phrases_in(texts: Sequence[str], complete: Completing) -> list[list[Phrase]]:
-    """For each text, those that may be a name. A phrase grows by a token only while some name begins like it."""
-    tokens = [tuple(TOKEN.findall(text.upper())) for text in texts]
+    """For each text, those that may name an invoice. A phrase grows only while some name begins like it."""
+    capitals = [text.upper() for text in texts]
+    tokens = [tuple(TOKEN.findall(text)) for text in capitals]
+    figures = list(map(_figures, capitals, tokens))
     found: list[list[Phrase]] = [[] for _ in texts]
-    opening = _names_of_runs({(token,) for token in set().union(*tokens)}, complete)
-    first = {token for (token,) in opening}
-    growing = [
-        (at, start, (token,)) for at, own in enumerate(tokens) for start, token in enumerate(own) if token in first
-    ]
-    for length in range(1, _LONGEST + 1):
-        names = _names_of_runs({run for _, _, run in growing}, complete) if length > 1 else opening
-        longer = []
-        for at, start, run in growing:
-            if (own := names.get(run)) is not None:
-                end = start + length
-                for name, glued in own:
-                    found[at].append(Phrase(start, end, name, False, glued))
-                if end < len(tokens[at]):
-                    longer.append((at, start, tokens[at][start : end + 1]))
-        if not (growing := longer):
-            break
-    return [_with_figures(text, own, phrases) for text, own, phrases in zip(texts, tokens, found, strict=True)]
+    for figure in (False, True):
+        growing = [
+            (at, start, (token,))
+            for at, (own, apart) in enumerate(zip(tokens, figures, strict=True))
+            for start, token in enumerate(own)
+            if (start in apart) is figure
+        ]
+        while growing:
+            outlooks = _outlooks({run for _, _, run in growing}, partial(complete, strong=figure))
+            longer = []
+            for at, start, run in [each for each in growing if each[2] in outlooks]:
+                (spellings, endings), end, own = outlooks[run], start + len(run), tokens[at]
+                for name, glued in spellings.items():
+                    found[at].append(Phrase(start, end, name, figure, glued))
+                if endings and end < len(own) and len(run) < _LONGEST and (own[end][0] <= "9") in endings:
+                    longer.append((at, start, own[start : end + 1]))
+            growing = longer
+    return [sorted(phrases, key=attrgetter("start")) for phrases in found]
 
 
-def _names_of_runs(runs: Iterable[Tokens], complete: Completing) -> dict[Tokens, list[tuple[str, bool]]]:
-    """For each run that begins some name: its spellings that may be a whole one, and whether each is glued."""
+def _outlooks(
+    runs: Iterable[Tokens], complete: Callable[[Collection[str]], Mapping[str, Sequence[str]]]
+) -> dict[Tokens, _Outlook]:
+    """For the runs that begin some name."""
     spellings = []
     for run in runs:
-        apart = ".".join(map(unpadded, run))
+        apart = unpadded(run[0]) if len(run) == 1 else ".".join(map(unpadded, run))
         spellings.append((run, apart, _stem(apart), False))
         if len(run) > 1 and (joined := unpadded("".join(run))) != apart:
             spellings.append((run, joined, _stem(joined), True))
     firsts = complete({stem for _, _, stem, _ in spellings})
-    names: dict[Tokens, list[tuple[str, bool]]] = {}
+    outlooks: dict[Tokens, _Outlook] = {}
     for run, name, stem, glued in spellings:
-        if stem in firsts:
-            own = names.setdefault(run, [])
-            if firsts[stem] == name or stem != name:
-                own.append((name, glued))
-    return names
+        if names := firsts.get(stem):
+            outlook = outlooks.get(run) or outlooks.setdefault(run, _Outlook({}, set()))
+            if names[0] == name or stem != name:
+                outlook.spellings[name] = glued
+            if stem != name or f"{name}." in (names[0][: len(name) + 1], names[-1][: len(name) + 1]):
+                outlook.endings.update((True, False))  # A dot sorts first, so it would show here.
+            elif names[-1] != name:
+                outlook.endings.add(name[-1] <= "9")
+    return outlooks
 
 
 def _stem(name: str) -> str:
@@ -95,19 +113,17 @@ def _stem(name: str) -> str:
     return name[:-1] if name[-2:] in ("0", ".0") else name
 
 
-def _with_figures(text: str, tokens: Sequence[str], phrases: list[Phrase]) -> list[Phrase]:
-    phrases.sort(key=attrgetter("start"))
-    if not any(tokens[phrase.start].isdigit() for phrase in phrases):
-        return phrases
+def _figures(text: str, tokens: Tokens) -> set[int]:
+    """The places of the tokens that are digits in something else."""
     figures: set[int] = set()
-    text, before, place = text.upper(), 0, 0
+    before = place = 0
     for match in _NO_INVOICE_DIGITS.finditer(text):
         before += len(TOKEN.findall(text, place, match.start()))
         place = rest.end() if (rest := TOKEN.match(text, match.end())) else match.end()
         inside = len(TOKEN.findall(text, match.start(), place))
-        figures.update(at for at in range(before, before + inside) if tokens[at].isdigit())
+        figures.update([at for at in range(before, before + inside) if tokens[at].isdigit()])
         before += inside
-    return [Phrase(*phrase[:3], True, phrase.glued) if phrase.start in figures else phrase for phrase in phrases]
+    return figures
 
 
 def shorthand_in(text: str) -> list[str]:
@@ -133,26 +149,32 @@ def outline_of(name: str) -> int:
 
 def outlines_in(texts: Iterable[str]) -> set[int]:
     """Those of all their phrases."""
-    outlines: set[str] = set()
+    outlines: set[int] = set()
     for text in texts:
         tokens = TOKEN.findall(text.upper())
-        numbers = [
-            (at, digits) for at, token in enumerate(tokens) if not token.isalpha() and (digits := _digits(token))
-        ]
-        for first, (start, run) in enumerate(numbers, 1):
-            outlines.add(run)
-            for at, digits in numbers[first : first + _LONGEST]:
+        numbers = []
+        for at, token in enumerate(tokens):
+            if not token.isalpha() and (digits := _digits(token)):
+                numbers.append((at, digits.encode()))
+            elif len(letters := token.replace("0", "")) >= _FIRST_LETTERS:
+                outlines.add(_hashed(letters[:_FIRST_LETTERS]))
+            else:
+                outlines.update(_short_outlines(tokens[at : at + _LONGEST]))
+        for first, (start, _) in enumerate(numbers):
+            running = 0
+            for at, more in numbers[first : first + _LONGEST]:
                 if at - start < _LONGEST:
-                    outlines.add(run := run + digits)
-        numbered = dict(numbers)
-        for start, token in enumerate(tokens):
-            if start not in numbered:
-                run, at = token.replace("0", ""), start + 1
-                outlines.add(run[:_FIRST_LETTERS])
-                while len(run) < _FIRST_LETTERS and at < min(start + _LONGEST, len(tokens)) and at not in numbered:
-                    run, at = run + tokens[at].replace("0", ""), at + 1
-                    outlines.add(run[:_FIRST_LETTERS])
-    return set(map(_hashed, outlines))
+                    outlines.add((running := zlib.crc32(more, running)) >> 1)
+    return outlines
+
+
+def _short_outlines(tokens: Sequence[str]) -> Iterator[int]:
+    letters = ""
+    for token in tokens:
+        if len(letters) >= _FIRST_LETTERS or (not token.isalpha() and _digits(token)):
+            return
+        letters += token.replace("0", "")
+        yield _hashed(letters[:_FIRST_LETTERS])
 
 
 def _digits(text: str) -> str:

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from typing import Any, NamedTuple, cast
 
 from sqlalchemy import Connection
@@ -71,7 +70,9 @@ def load_bank(
     sql(
         connection,
         """
-        with split as (select split_part(line_key, '/', 1) as key, count(*) from staged group by 1)
+        with split as (
+            select t.line_key as key, count(*) from staged s
+            join bank_transactions t on t.line_key = split_part(s.line_key, '/', 1) group by 1)
         delete from staged s using split join bank_transactions t on t.line_key = key || '/' || count + 1
         where split_part(s.line_key, '/', 1) = key
         """,
@@ -114,12 +115,17 @@ def _known_otherwise(connection: Connection, lines: Sequence[Line], layout: str,
     """For the lines that the ledger has under another key, that key. Each is remembered, so it is decided once."""
     form = found[0] if (found := re.match(_STATEMENT, layout)) else "table"
     days = list({line.entry.booked_on for line in lines})
-    on_those_days = "select line_key, amount from bank_transactions where booked_on = any(:days)"
-    amounts: dict[str, Decimal] = dict(sql(connection, on_those_days, days=days).all())
-    if not (present := amounts.keys()):
+    on_those_days = "select line_key, booked_on, amount from bank_transactions where booked_on = any(:days)"
+    present = {row[0]: row for row in sql(connection, on_those_days, days=days).all()}
+    keys = {line.key for line in lines} if present else set()
+    if not (others_days := {present[key].booked_on for key in present.keys() - keys}):
         return {}
-    keys = {line.key for line in lines}
-    new = {line.alias: line for line in lines if line.key not in present} if present - keys else {}
+    first, last = min(others_days).toordinal() - _RESTATED_DAYS, max(others_days).toordinal() + _RESTATED_DAYS
+    new = {
+        line.alias: line
+        for line in lines
+        if first <= line.entry.booked_on.toordinal() <= last and line.key not in present
+    }
     if not new:
         return {}
     known_as = {}
@@ -135,7 +141,11 @@ def _known_otherwise(connection: Connection, lines: Sequence[Line], layout: str,
         connection,
         """t.line_key = any(:keys) and not exists (
             select from bank_aliases where line_key = t.line_key and format = :form and by_id)""",
-        keys=[key for key in present - keys if "/" not in key and (amounts[key] in sought or f"{key}/2" in present)],
+        keys=[
+            key
+            for key in present.keys() - keys
+            if "/" not in key and (present[key].amount in sought or f"{key}/2" in present)
+        ],
         form=form,
     )
     pairs = list(retold([line.telling for line in unknown.values()], others, form, alone=alone))

@@ -1,9 +1,9 @@
 """Loading invoices and credit notes, and closing those that a list of open items no longer has."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
-from typing import cast
+from typing import Any, cast
 
 from sqlalchemy import Connection
 
@@ -22,6 +22,7 @@ INVOICES = Table(
     ("invoice_number", *Owner._fields, *Invoice._fields[4:-1]),
     ("invoice_number", "customer_id", "issued_on", "due_on", "amount", "currency", "disputed_by_status"),
 )
+_MENTION = attrgetter("customer_id", "customer_name")
 _TERMS = attrgetter(*INVOICES.fields[3:-2])
 _SETTLEMENT = ("status", "paid_on", "balance")
 
@@ -45,25 +46,26 @@ def load_invoices(
     records = {
         (record.entity, record.invoice_number): record for record in cast("Sequence[Invoice]", reading.records)
     }.values()
-    mentions = [Mention(record.customer_id, record.customer_name) for record in records]
     if import_id:
-        emails = {mention: r.customer_email for mention, r in zip(mentions, records, strict=True) if r.customer_email}
-        owners = identify(connection, import_id, dict.fromkeys(mentions) | emails)
+        emails = dict.fromkeys(map(Mention._make, dict.fromkeys(map(_MENTION, records))))
+        emails |= {Mention._make(_MENTION(each)): each.customer_email for each in records if each.customer_email}
+        owners = identify(connection, import_id, emails)
     else:
         named = [Customer(r.line, r.customer_id or "", r.customer_name, r.customer_email) for r in records]
         owners = identify_each(connection, named)
-    rows, rejects = [], []
-    for mention, record in zip(mentions, records, strict=True):
-        if owner := owners.get(mention):
-            number, schedule = (
-                record.invoice_number,
-                json.dumps(record.instalments, default=str) if record.instalments else None,
-            )
-            rows.append((number, record.line, number, *owner, *_TERMS(record), schedule, record.disputed_by_status))
-        else:
-            reason = "Several customers have this name. Add a customer_id column."
-            rejects.append(Reject(record.line, reason, mention.name, record.invoice_number))
-    stage(connection, "invoices", INVOICES.columns, rows)
+    rejects = []
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for record in records:
+            number = record.invoice_number
+            if owner := owners.get(_MENTION(record)):
+                schedule = json.dumps(record.instalments, default=str) if record.instalments else None
+                yield number, record.line, number, *owner, *_TERMS(record), schedule, record.disputed_by_status
+            else:
+                reason = "Several customers have this name. Add a customer_id column."
+                rejects.append(Reject(record.line, reason, record.customer_name, number))
+
+    stage(connection, "invoices", INVOICES.columns, rows())
     rejects += identify_invoices(connection)
     if event:
         add_to_schedules(connection)

@@ -29,3 +29,6 @@ create table queued_events (  -- Accepted while a run had the ledger.
 create index on changes (made_in);  -- An event finds its own among the millions that wait for a night.
 alter table invoice_names add issued_on date;  -- Lines from long before it cannot have named the invoice.
 alter table ledger add names_version uuid not null default gen_random_uuid();  -- Changes with compared_names.
+create index on invoice_names (name) where strong and name < ':';  -- All that a date or an amount could begin.
+create index on transaction_clues (booked_on);
+create index on customers (customer_id) where named_only and merged_into is null;
