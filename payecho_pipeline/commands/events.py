@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from psycopg.errors import LockNotAvailable
 from sqlalchemy.exc import OperationalError
@@ -41,7 +41,8 @@ def at_length(settings: Settings, *, patience_seconds: int = 0) -> Iterator[None
         with writing(settings, Lock.AT_LENGTH, patience_seconds=patience_seconds):
             yield
     finally:
-        deliver_queued(settings, patience_seconds)
+        with suppress(OperationalError):  # They stay queued, and must not hide what became of the work itself.
+            deliver_queued(settings, patience_seconds)
 
 
 def deliver_queued(settings: Settings, patience_seconds: int = 0) -> None:

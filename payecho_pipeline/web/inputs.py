@@ -18,7 +18,8 @@ from payecho_pipeline.domain.records import Channel
 from payecho_pipeline.queries.activity import latest_activity
 from payecho_pipeline.settings import Currency, Settings
 
-PATIENCE_SECONDS = 15  # A request does not wait out a long run: it gets a 503, and its sender tries again.
+PATIENCE_SECONDS = 15  # Then a request gets a 503, and its sender tries again.
+_FORM_SECONDS = 90  # A form cannot be queued, so it waits out even the load of a million rows.
 
 
 class _CustomerInPath(PathConvertor):
@@ -91,7 +92,7 @@ class Signed(BaseModel):
 
 
 def signed_by(request: Request, note: str | None = None) -> Signature:
-    return Signature(request.state.visitor.name, note, patience_seconds=PATIENCE_SECONDS)
+    return Signature(request.state.visitor.name, note, patience_seconds=_FORM_SECONDS)
 
 
 class _ExactRequest(Request):

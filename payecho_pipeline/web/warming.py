@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from fastapi import FastAPI
 
+from payecho_pipeline.commands.events import deliver_queued
 from payecho_pipeline.db.connection import Lock, is_held, reading
 from payecho_pipeline.queries.worklist import read_worklist
 from payecho_pipeline.settings import Settings
@@ -39,6 +40,7 @@ def _keep_warm(settings: Settings, stopped: threading.Event) -> None:
     compile_templates()
     while not stopped.is_set():
         try:
+            deliver_queued(settings)  # The run that they waited for may have been killed.
             warm(settings)
         except EXPECTED as error:  # Whoever opens a page is told.
             log.debug("The worklist cannot be read: %s", error)

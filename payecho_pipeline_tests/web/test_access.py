@@ -5,7 +5,7 @@ from fastapi.testclient import TestClient
 
 from payecho_pipeline.db.connection import writing
 from payecho_pipeline.settings import Settings
-from payecho_pipeline.web import create_app, inputs
+from payecho_pipeline.web import create_app
 from payecho_pipeline.web.links import local_link
 from payecho_pipeline.web.tokens import api_token
 from payecho_pipeline_tests.web.site import invoice, program, told
@@ -85,7 +85,7 @@ def test_with_postgres_down_the_app_starts_and_asks_senders_to_retry(offline, ca
 
 
 def test_an_event_that_meets_a_long_command_gets_a_503_and_loads_on_its_retry(settings, monkeypatch):
-    monkeypatch.setattr(inputs, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr("payecho_pipeline.web.api.PATIENCE_SECONDS", 2)
     api = program(settings)
     with writing(settings):
         assert api.post("/events/invoices", json=[invoice("X", "A")]).status_code == 503

@@ -15,7 +15,8 @@ _NO_INVOICE_DIGITS = re.compile(
     r"|\b(?!(?:INV|FACT|FAKT|RECH)[A-Z]*-|(?:NO|NR|REF?|RG|BILL)-)[A-Z]{1,4}-\d+"
 )
 _SHORTHAND = re.compile(
-    r"(?<![\w-])((?:[^\W_]+[-/]){0,8}?[^\W\d_]*)(\d{3,})((?:[/+&]\d+|, ?\d+){1,99}|-\d+)(?![\w/-]|[.,]\d)"
+    r"(?<![\w-])(?<![^\W_]/)((?:[^\W_]++[-/]){0,8}?[^\W\d_]*+)(\d{3,}+)"
+    r"((?:[/+&]\d++|, ?\d++){1,99}|-\d++)(?![\w/-]|[.,]\d)"
 )
 _MAY_BE_SHORTHAND = re.compile(r"\d{3}(?:[-/+&]|, ?)\d")
 _NO_TELLING_DIGIT = re.compile(r"[^1-9]+")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 from typing import NamedTuple
 
 from payecho_pipeline.domain.rules import LedgerRules
@@ -52,6 +53,7 @@ class Cashbook:
         self.paid_by: dict[Debt, dict[int, BankLine]] = defaultdict(dict)
         self.credit: dict[tuple[str, str], Decimal] = defaultdict(Decimal)  # By customer and currency.
         self.note_left: dict[int, Decimal] = {}
+        self.open_notes: dict[int, Bill] = {}  # Those of which anything is left.
         self.unplaced: dict[int, list[Unplaced]] = {}
         self.held: dict[int, Held] = {}
         self.unsettled = Unsettled(rules)
@@ -59,6 +61,13 @@ class Cashbook:
         self.accounted_for: dict[Debt, int] = {}
         self._refunded: dict[str, Decimal] = defaultdict(Decimal)
         self._note_used: dict[int, Decimal] = defaultdict(Decimal)
+
+    @cached_property
+    def _by_number(self) -> dict[str, list[Debt]]:
+        debts = defaultdict(list)
+        for debt in self.debts.values():
+            debts[debt.bill.number].append(debt)
+        return debts
 
     def own(self, invoice_ids: Iterable[int]) -> list[Debt]:
         return [self.debts[invoice_id] for invoice_id in invoice_ids if invoice_id in self.debts]
@@ -121,7 +130,7 @@ class Cashbook:
         self._book_gaps(debt, debt.hear(statement, on_top=on_top), statement.day, rule, statement.version)
 
     def issue_credit(self, note: Bill) -> None:
-        named = [d for d in self.debts.values() if d.bill.number == note.applies_to] if note.applies_to else []
+        named = self._by_number.get(note.applies_to, ()) if note.applies_to else ()
         fitting = (d for d in named if d.payable and d.bill.currency == note.currency)
         applied = ZERO
         if debt := min(fitting, key=lambda debt: debt.bill.entity != note.entity, default=None):
@@ -191,6 +200,10 @@ class Cashbook:
 
     def _set_note(self, note: Bill, left: Decimal, day: date, rule: str, source: Version) -> None:
         more, self.note_left[note.id] = left - self.note_left.get(note.id, ZERO), left
+        if left > 0:
+            self.open_notes[note.id] = note
+        else:
+            self.open_notes.pop(note.id, None)
         self._add(Place(note.customer_id, None, "credit_note", note.currency), rule, day, more, source)
 
     def _book_gaps(self, debt: Debt, gaps: Iterable[Gap], day: date, rule: str, source: BankLine | Version) -> None:

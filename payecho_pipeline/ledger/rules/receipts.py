@@ -72,6 +72,9 @@ class Receipts:
     def _notes(self, invoice_ids: Iterable[int]) -> list[Bill]:
         return [self.book.notes[each] for each in invoice_ids if each in self.book.note_left]
 
+    def _open_notes(self) -> list[Bill]:
+        return self._notes(sorted(self.book.open_notes))
+
     def _fits(self, line: BankLine, debts: Sequence[Debt]) -> bool:
         amount = worth(line, debts[0].bill.currency)
         if amount is None or amount in (sum(debt.open for debt in debts), sum(debt.uncovered for debt in debts)):
@@ -123,11 +126,14 @@ class Receipts:
     def _unnamed_note(self, line: BankLine, debts: list[Debt], amount: Decimal) -> list[Bill]:
         """The credit note of theirs by which the receipt is exactly short."""
         bill, fits = debts[0].bill, partial(exact_split, debts=debts, day=line.booked_on, rules=self.rules)
-        theirs = (
-            n for n in self._notes(self.book.notes) if (n.customer_id, n.currency) == (bill.customer_id, bill.currency)
-        )
-        found = [note for note in theirs if (left := self.book.usable(note)) and fits(amount + left)]
-        return found if len(found) == 1 and not fits(amount) else []
+        if not self.book.open_notes or fits(amount):
+            return []
+        by_left: dict[Decimal, list[Bill]] = defaultdict(list)
+        for note in self.book.open_notes.values():
+            if (note.customer_id, note.currency) == (bill.customer_id, bill.currency):
+                by_left[self.book.usable(note)].append(note)
+        found = [note for left, notes in by_left.items() if left and fits(amount + left) for note in notes]
+        return found if len(found) == 1 else []
 
     def _pay(self, line: BankLine, debts: list[Debt], amount: Decimal, rule: str, notes: Sequence[Bill] = ()) -> None:
         book, day = self.book, line.booked_on
@@ -242,7 +248,7 @@ class Receipts:
         if not (pool := self._pool(line, currency, total)):
             return False
         options = [[ZERO, *amounts] for amounts in pool.values()]
-        theirs = (n for n in self._notes(self.book.notes) if n.currency == currency and n.customer_id in customers)
+        theirs = (n for n in self._open_notes() if n.currency == currency and n.customer_id in customers)
         for notes in dict.fromkeys([(), tuple(note.id for note in theirs if self.book.usable(note))]):
             credits = [[ZERO, -self.book.usable(note)] for note in self._notes(notes)]
             if found := only_choice([*options, *credits], total, self.rules.set_search_sums):

@@ -23,7 +23,7 @@ def money_faults(connection: Connection, most: int = 20) -> list[str]:
             when placed.currency = t.currency then t.amount
             when placed.currency = t.original_currency then t.original_amount end)
             and not (may_convert and placed.currency not in (t.currency, coalesce(t.original_currency, '')))
-            and t.id not in (select row_id from changes where table_name = 'bank_transactions')
+            and not exists (select from changes where table_name = 'bank_transactions' and row_id = t.id)
         limit :most)
         union all
         (select 'Invoice ' || i.invoice_number || ' of ' || i.amount || ' has allocations of '
@@ -32,7 +32,7 @@ def money_faults(connection: Connection, most: int = 20) -> list[str]:
         left join (select invoice_id, sum(amount) as amount from allocations group by 1) placed using (invoice_id)
         where b.valid_until = '9999-12-31' and b.status <> 'void'
             and i.amount <> b.open_amount + coalesce(placed.amount, 0)
-            and i.id not in (select row_id from changes where table_name = 'invoices')
+            and not exists (select from changes where table_name = 'invoices' and row_id = i.id)
         limit :most)
         """,
         most=most,
