@@ -58,7 +58,7 @@ def load_invoices(
     def rows() -> Iterator[tuple[Any, ...]]:
         for record in records:
             number = record.invoice_number
-            if owner := owners.get(_MENTION(record)):
+            if owner := owners.get(cast("Mention", _MENTION(record))):
                 schedule = json.dumps(record.instalments, default=str) if record.instalments else None
                 yield number, record.line, number, *owner, *_TERMS(record), schedule, record.disputed_by_status
             else:
