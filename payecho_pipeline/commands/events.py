@@ -38,7 +38,9 @@ def post_events(
 def at_length(settings: Settings, *, patience_seconds: int = 0) -> Iterator[None]:
     """Around a transaction that may hold the ledger for long. Events are queued meanwhile, and delivered after it."""
     try:
-        with writing(settings, Lock.AT_LENGTH, patience_seconds=patience_seconds):
+        with writing(settings, Lock.AT_LENGTH, patience_seconds=patience_seconds) as connection:
+            if any_queued(connection):  # They came before this work.
+                _deliver(settings, [], patience_seconds)
             yield
     finally:
         with suppress(OperationalError):  # They stay queued, and must not hide what became of the work itself.

@@ -13,13 +13,14 @@ from payecho_pipeline.domain.progress import Progress
 from payecho_pipeline.ledger.loading.coverage import lines_ahead
 from payecho_pipeline.ledger.run.days import advance, begin_night, end_night
 from payecho_pipeline.ledger.run.stages import Stage
-from payecho_pipeline.ledger.run.unfinished import await_batches, first_stage, pack
+from payecho_pipeline.ledger.run.unfinished import add_work, await_batches, first_stage, pack, take_if_little
 from payecho_pipeline.memory.conversations import finish_idle, move_merged
-from payecho_pipeline.memory.finalize import METHODS, MOST_ROUNDS, finalize, in_order
+from payecho_pipeline.memory.finalize import METHODS, MOST_ROUNDS, finalize, in_order, work_through
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.text import say
 
 log = logging.getLogger(__name__)
+_SMALL_NIGHT_BYTES = 4096
 
 
 def close_books(settings: Settings, day: date) -> int:
@@ -45,7 +46,10 @@ def close_books(settings: Settings, day: date) -> int:
 
 def _work_off(settings: Settings) -> int:
     rounds: Counter[Stage] = Counter()
-    customers = 0
+    with writing(settings) as connection:  # A small night is not worth a transaction for each stage.
+        little = take_if_little(connection, _SMALL_NIGHT_BYTES)
+        customers, left = work_through(begin_run(connection, settings), *little, while_small=True)
+        add_work(connection, left)
     while True:
         with unlocked(settings) as connection:
             if not (stage := first_stage(connection)) or rounds[stage] == MOST_ROUNDS:

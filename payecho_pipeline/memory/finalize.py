@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -23,6 +23,11 @@ from payecho_pipeline.settings import Settings
 
 # One customer may take a receipt that another would have got. That depends only on earlier lines, so it ends.
 MOST_ROUNDS = 100
+
+
+class Worked(NamedTuple):
+    customers: int
+    left: Work
 
 
 def _accounts(run: Run, ids: list[str]) -> Work:
@@ -49,25 +54,35 @@ def finalize(connection: Connection, settings: Settings, day: date) -> None:
     """
     days = advance(connection, day)
     run = Run(connection, settings, days.day, days.latest, read_groups(connection))
+    changed = take_changes(connection, OWN_CHANGES)
+    due = {} if unfinished_day(connection) else due_anyway(run)  # Else the night sees to them.
+    note_changed(connection, work_through(run, changed, due).left.get(Stage.ACCOUNTS, ()))
+
+
+def work_through(run: Run, *given: Work, while_small: bool = False) -> Worked:
+    """In this transaction. `while_small` stops at the first stage that has more than one batch."""
     waiting: dict[Stage, set[Any]] = defaultdict(set)
+    customers = 0
 
     def add(work: Work) -> None:
         for stage, items in work.items():
             waiting[stage].update(items)
 
-    add(take_changes(connection, OWN_CHANGES))
-    if not unfinished_day(connection):  # Else the night sees to them.
-        add(due_anyway(run))
+    for work in given:
+        add(work)
     for stage in Stage:
+        method = METHODS[stage]
         for _ in range(MOST_ROUNDS):
+            if while_small and len(waiting[stage]) > method.batch:
+                return Worked(customers, waiting)
             if not (items := in_order(run, stage, waiting.pop(stage, set()))):
                 break
-            method = METHODS[stage]
+            customers += len(items) if stage is Stage.ACCOUNTS else 0
             for number, batch in enumerate(in_batches(items, method.batch, method.label), 1):
                 add(method.work(run, batch))
                 if has_doubled(number) or number * method.batch >= len(items):
-                    refresh_statistics(connection, min(number * method.batch, len(items)), *method.tables)
-    note_changed(connection, waiting[Stage.ACCOUNTS])
+                    refresh_statistics(run.connection, min(number * method.batch, len(items)), *method.tables)
+    return Worked(customers, waiting)
 
 
 def in_order(run: Run, stage: Stage, items: set[Any]) -> list[Any]:

@@ -65,7 +65,7 @@ def _invoice(customer_id: str, debt: Debt, zone: ZoneInfo) -> Story:
     bill, state = debt.bill, debt.states[-1]
     ending: Phrase | str
     if state.paid_on:
-        ending = _dated("story.invoice.paid_on", state.paid_on, (state.paid_on - debt.last_due_on).days)
+        ending = _paid_on(state.paid_on, (state.paid_on - debt.last_due_on).days)
     else:
         unpaid = {"unpaid": debt.ended, "currency": bill.currency}
         ending = Phrase(f"story.invoice.{state.status}", {"day": state.since, **unpaid})
@@ -81,9 +81,14 @@ def _invoice(customer_id: str, debt: Debt, zone: ZoneInfo) -> Story:
 
 
 @lru_cache(maxsize=100_000)
-def _dated(code: str, day: date, late: int) -> str:
+def _paid_on(day: date, late: int) -> str:
     """A million payments have few days between them."""
-    return say(Phrase(code, {"day": day, "late": late}))
+    return say(Phrase("story.invoice.paid_on", {"day": day, "late": late}))
+
+
+@lru_cache(maxsize=100_000)
+def _when(day: date, late: int) -> str:
+    return say(Phrase("story.when.on", {"day": day, "late": late}))
 
 
 def _opt_out(customer_id: str, act: Logged) -> Story:
@@ -160,7 +165,7 @@ def _payment(verdict: Verdict) -> Phrase:
         last = (kept or verdict.payments)[-1]
         parts = verdict.debt.open_parts(verdict.debt.open_before(last.day))
         late = (last.day - (parts[0].due_on if parts else bill.due_on)).days
-        on_day = _dated("story.when.on", last.day, late)
+        on_day = _when(last.day, late)
         when = on_day if last.dated else Phrase("story.when.by", {"day": last.day})
     part = sum(payment.amount for payment in kept)
     if verdict.outcome != "partially_paid":

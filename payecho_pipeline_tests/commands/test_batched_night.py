@@ -28,6 +28,11 @@ from payecho_pipeline_tests.rows import invoice, line
 DAY = date(2026, 3, 31)
 
 
+@pytest.fixture(autouse=True)
+def _no_night_is_small(monkeypatch):
+    monkeypatch.setattr(night, "_SMALL_NIGHT_BYTES", 0)
+
+
 class Killed(BaseException):
     pass
 
@@ -105,6 +110,48 @@ def test_no_advice_is_issued_until_a_night_that_was_cut_short_is_finished(books)
         advise(books.settings, DAY)
     books.run(10)
     assert (books.open_amounts(), awaits_a_run(books.settings)) == ({"F-1": "0.00"}, False)
+
+
+def before_stage(wanted, action):
+    work_stage = night._work_stage
+
+    def interrupted(settings, stage, items):
+        if stage == wanted:
+            action()
+        work_stage(settings, stage, items)
+
+    return mock.patch.object(night, "_work_stage", interrupted)
+
+
+def test_a_payment_that_comes_before_its_invoice_is_indexed_in_a_full_recomputation_finds_it(books):
+    books.night(9, invoice("F-1", "10.00"))
+    books.forget_derived()
+    with before_stage("all_invoices", lambda: books.post("bank", line("T1", 10, "20.00", "F-2", payer=""))):
+        books.night(10, invoice("F-2", "20.00"))
+    assert books.open_amounts() == {"F-1": "10.00", "F-2": "0.00"}
+
+
+def test_an_event_in_the_middle_of_a_night_does_not_give_a_new_invoices_payment_to_an_old_one(books):
+    books.night(9, invoice("F-1", "10.00"))
+
+    def change_and_look():
+        books.post("customers", {"customer_id": "OAK", "phone": "+15550199"})
+        assert (books.query("select from allocations"), books.narratives()) == ([], [])
+
+    with before_stage("dating", change_and_look):
+        books.night(10, invoice("F-2", "10.00"), line("T1", 10, "10.00", "F-2"))
+    assert books.open_amounts() == {"F-1": "10.00", "F-2": "0.00"}
+
+
+def test_an_account_that_pays_for_two_customers_identifies_one_only_while_they_are_a_group(books):
+    iban = "DE89370400440532013000"
+    rows = [invoice("F-1", "10.00"), invoice("F-2", "20.00", "PINE"), invoice("F-3", "30.00")]
+    paid = {"T1": (3, "10.00", "F-1"), "T2": (4, "20.00", "F-2"), "T3": (5, "30.00", "")}
+    rows += [line(name, *told, payer="", counterparty_iban=iban) for name, told in paid.items()]
+    books.night(9, *rows)
+    for number, (parent, still_open) in enumerate((("", "30.00"), ("OAK", "0.00"), ("", "30.00"))):
+        books.run(9, customers=f"customer_id,parent_id,phone\nOAK,,+155501{number}\nPINE,{parent},\n")
+        assert books.open_amounts()["F-3"] == still_open
 
 
 NIGHT = """

@@ -26,6 +26,11 @@ from payecho_pipeline_tests.rows import attempt, files, invoice, line
 PAID = 600
 
 
+@pytest.fixture(autouse=True)
+def _no_night_is_small(monkeypatch):
+    monkeypatch.setattr(night, "_SMALL_NIGHT_BYTES", 0)
+
+
 @pytest.fixture
 def unmatched(books):
     """Many invoices are open, and the statement that pays all but one is loaded and waits for the night."""

@@ -3,7 +3,7 @@
 import pytest
 
 from payecho_pipeline.commands.receipts import match_receipt
-from payecho_pipeline.ledger.attribution.references import shorthand_in
+from payecho_pipeline.ledger.attribution.phrases import shorthand_in
 from payecho_pipeline.ledger.attribution.text_payers import payer_in, runs_of
 from payecho_pipeline_tests.rows import invoice, line
 

@@ -132,7 +132,7 @@ def refile(connection: Connection, settings: Settings, stale: Collection[int]) -
         """,
             ids=list(stale),
         ).scalar()
-        or ()
+        or []
     )
     concerned = set(sql(connection, _CONCERNED, ids=ids).scalars())
     for batch in in_batches(ids, _BATCH, "Filing messages"):

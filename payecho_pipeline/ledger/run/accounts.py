@@ -22,7 +22,8 @@ def read_accounts(
 ) -> list[Account]:
     """An account stands as of the day, or of a later one on which an event touched it.
 
-    An export that no run has dated yet is left out, unless `waiting`: its bank file may be waiting too.
+    An export that no run has dated yet is left out, unless `waiting`: its bank file may be waiting too. So are
+    the new lines that a night has linked before dating its imports, since they may pay such an export's invoices.
     """
     accounts = {customer_id: Account(customer_id, day, exists=False) for customer_id in ids}
     for customer_id, settled_on, forgotten in sql(
@@ -80,9 +81,12 @@ def read_accounts(
         from transaction_links l
         join bank_transactions t on t.id = l.bank_transaction_id join transaction_clues c using (bank_transaction_id)
         left join reversals r on r.debit_id = t.id left join latest_decisions d on d.subject = t.line_key
-        where l.customer_id = any(:ids)
+        where l.customer_id = any(:ids) and (:waiting or t.import_id <> all(array(
+                select id from imports, unfinished_night where dated_on is null and id = any(imports)))
+            or exists (select from earlier_versions where table_name = 'bank_transactions' and row_id = t.id))
         """,
         ids=ids,
+        waiting=waiting,
     ).all():
         accounts[row[0]].lines.append(BankLine._make(row[1:]))
 

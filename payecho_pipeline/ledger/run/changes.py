@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from sqlalchemy import Connection
 
 from payecho_pipeline.db.connection import sql
-from payecho_pipeline.ledger.run.stages import Stage, Work
+from payecho_pipeline.ledger.run.stages import Run, Stage, Work
 
 OWN_CHANGES = "made_in = pg_current_xact_id()"
+_OF_A_LINE = (Stage.TEXTS, Stage.CLUES, Stage.LINKS)
 
 
 def take_changes(connection: Connection, condition: str) -> Work:
@@ -34,7 +35,7 @@ def take_changes(connection: Connection, condition: str) -> Work:
     return {
         Stage.CUSTOMERS: changed.customers,
         Stage.INVOICES: changed.invoices,
-        **dict.fromkeys((Stage.TEXTS, Stage.CLUES, Stage.LINKS), changed.lines),
+        **dict.fromkeys(_OF_A_LINE, changed.lines),
         Stage.MESSAGES: changed.messages,
         Stage.ACCOUNTS: changed.concerned,
     }
@@ -42,18 +43,22 @@ def take_changes(connection: Connection, condition: str) -> Work:
 
 def all_work(connection: Connection) -> Work:
     """Everything, to be worked out again. What stands is not cleared first, since events go on meanwhile."""
-
-    def every(column: str, table: str) -> list[object]:
-        return list(sql(connection, f"select {column} from {table}").scalars())
-
     return {
-        **dict.fromkeys((Stage.CUSTOMERS, Stage.ACCOUNTS), every("customer_id", "customers")),
-        Stage.ALL_INVOICES: every("id", "invoices"),
-        **dict.fromkeys((Stage.TEXTS, Stage.CLUES, Stage.LINKS), every("id", "bank_transactions")),
-        Stage.SPELLINGS: every("key", "payer_names"),
-        Stage.PAYERS: every("key", "payers"),
-        Stage.MESSAGES: every("id", "stored_messages"),
+        **dict.fromkeys((Stage.CUSTOMERS, Stage.ACCOUNTS), _every(connection, "customer_id", "customers")),
+        Stage.ALL_INVOICES: _every(connection, "id", "invoices"),
+        Stage.ALL_LINES: [True],
+        Stage.SPELLINGS: _every(connection, "key", "payer_names"),
+        Stage.PAYERS: _every(connection, "key", "payers"),
     }
+
+
+def all_lines(run: Run, _: object) -> Work:
+    lines, messages = (_every(run.connection, "id", table) for table in ("bank_transactions", "stored_messages"))
+    return {**dict.fromkeys(_OF_A_LINE, lines), Stage.MESSAGES: messages}
+
+
+def _every(connection: Connection, column: str, table: str) -> list[object]:
+    return list(sql(connection, f"select coalesce(json_agg({column}), '[]') from {table}").scalar_one())
 
 
 def note_changed(connection: Connection, ids: Iterable[str]) -> None:

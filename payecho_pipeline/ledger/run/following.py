@@ -10,6 +10,7 @@ from payecho_pipeline.ledger.attribution.links import refresh_links, refresh_rev
 from payecho_pipeline.ledger.attribution.remittances import refresh_advised
 from payecho_pipeline.ledger.groups import Groups
 from payecho_pipeline.ledger.loading.messages import refile, stale_messages
+from payecho_pipeline.ledger.run.changes import all_lines
 from payecho_pipeline.ledger.run.stages import Method, Run, Stage, Work
 
 
@@ -17,13 +18,18 @@ def _customers(run: Run, ids: list[str]) -> Work:
     connection, regrouped = run.connection, _regrouped(run.connection, run.groups)
     theirs = "select bank_transaction_id from transaction_links where customer_id = any(:ids)"
     lines = set(sql(connection, theirs, ids=list(regrouped)).scalars())
+    paying = """
+        select unnest(array_remove(array[iban_key, name_key], null)) from transaction_clues
+        where bank_transaction_id = any(:lines)
+    """
+    keys = set(sql(connection, paying, lines=list(lines)).scalars())  # Whom they identify depends on the groups.
     renamed = spellings.note_names(connection, ids)
     lines |= lines_with(connection, "teaches", renamed.customers)
     return {
         Stage.RENAMED: renamed.payer_keys,
         Stage.CLUES: lines,
         Stage.LINKS: lines,
-        Stage.PAYERS: renamed.iban_keys,
+        Stage.PAYERS: keys | renamed.iban_keys,
         Stage.MESSAGES: stale_messages(connection, customers=ids, regrouped=regrouped),
         Stage.ACCOUNTS: regrouped,
     }
@@ -106,6 +112,7 @@ METHODS = {
     Stage.RENAMED: Method(_renamed, "Looking for new names", 1_000_000),
     Stage.INVOICES: Method(_invoices, "Indexing invoices", 5_000, True, ("invoice_names",)),
     Stage.ALL_INVOICES: Method(_all_invoices, "Indexing invoices", 5_000, True, ("invoice_names",)),
+    Stage.ALL_LINES: Method(all_lines, "Listing bank lines", 1),
     Stage.TEXTS: Method(_texts, "Finding payers in the text", 5_000, True, ("text_payers",)),
     Stage.SPELLINGS: Method(_spellings, "Comparing payers' names", 1_000, True, ("payer_names",)),
     Stage.CLUES: Method(_clues, "Reading bank lines", 2_000, True, ("transaction_clues",)),

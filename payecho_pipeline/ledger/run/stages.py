@@ -17,7 +17,8 @@ class Stage(StrEnum):
     CUSTOMERS = "customers"
     RENAMED = "renamed"  # Payer keys of customers that have come or gone.
     INVOICES = "invoices"
-    ALL_INVOICES = "all_invoices"  # While every line is read again anyway.
+    ALL_INVOICES = "all_invoices"  # Without a search for their lines, since the next stage takes every line.
+    ALL_LINES = "all_lines"  # And every message, with those that have come since the night began.
     TEXTS = "texts"  # Bank lines, whose payer may be in their text.
     SPELLINGS = "spellings"
     CLUES = "clues"

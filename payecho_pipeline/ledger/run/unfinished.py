@@ -34,6 +34,13 @@ def add_work(connection: Connection, work: Work) -> None:
     copy_rows(connection, "night_work", ("stage", "items"), rows)
 
 
+def take_if_little(connection: Connection, most_bytes: int) -> list[Work]:
+    query = """
+        delete from night_work where (select sum(pg_column_size(items)) from night_work) <= :most returning stage, items
+    """
+    return [{Stage(stage): items} for stage, items in sql(connection, query, most=most_bytes)]
+
+
 def first_stage(connection: Connection) -> Stage | None:
     waiting = set(sql(connection, "select distinct stage from night_work").scalars())
     return next((stage for stage in Stage if stage in waiting), None)
