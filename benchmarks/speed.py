@@ -63,7 +63,7 @@ def measure_import(files: Path, python: str) -> dict[str, float]:
         copy = statistics.median(_raw_copy(settings, path) for _ in range(3))
         with peak_memory() as memory:
             seconds = payecho(settings, python, "import", "invoices", str(path))
-    return {"import s": seconds, "GB": memory[0], "raw COPY s": copy, "ratio": seconds / copy}
+    return {"import s": seconds, "GB": memory["GB"], "raw COPY s": copy, "ratio": seconds / copy}
 
 
 def _raw_copy(settings: Settings, path: Path) -> float:
@@ -96,7 +96,7 @@ def measure_nights(files: Path, python: str, invoices: int) -> dict[str, float]:
             connection.execute("vacuum analyze")  # Autovacuum has the day between two nights for this.
         shutil.copytree(files / "later", settings.home / "inbox", dirs_exist_ok=True)
         second = payecho(settings, python, "run", "--as-of", str(DAY + timedelta(1)))
-        figures = {"first night s": first, "GB": memory[0], "next night s": second, "share": second / first}
+        figures = {"first night s": first, **memory, "next night s": second, "share": second / first}
         return figures | {f"1,000 {kind} s": _one_request(client, kind, invoices) for kind in KINDS if client}
 
 

@@ -74,16 +74,18 @@ def events_arriving(client: httpx.Client, invoices: int, day: date) -> Iterator[
 
 
 @contextmanager
-def peak_memory() -> Iterator[list[float]]:
-    """In GB: the greatest sum over the PayEcho processes that this one has started. Postgres is not among them."""
-    peak = [0.0]
+def peak_memory() -> Iterator[dict[str, float]]:
+    """The greatest sums over the PayEcho processes that this one has started. Postgres is not among them."""
+    peaks = {"GB": 0.0, "GB without the server": 0.0}
 
     def look() -> None:
-        total = 0
+        sizes = {}
         for child in psutil.Process(os.getpid()).children(recursive=True):
             with suppress(psutil.Error):
-                total += child.memory_info().rss if "payecho_pipeline" in " ".join(child.cmdline()[:4]) else 0
-        peak[0] = max(peak[0], total / 1e9)
+                if "payecho_pipeline" in " ".join(command := child.cmdline()[:4]):
+                    sizes[child.pid, "serve" in command] = child.memory_info().rss / 1e9
+        sums = sum(sizes.values()), sum(size for (_, is_server), size in sizes.items() if not is_server)
+        peaks.update({name: max(peak, now) for (name, peak), now in zip(peaks.items(), sums, strict=True)})
 
     with _repeating(look, 0.5):
-        yield peak
+        yield peaks
