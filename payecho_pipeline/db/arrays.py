@@ -18,12 +18,12 @@ class _IntegersDumper(StrDumper):
 psycopg.adapters.register_dumper(_Integers, _IntegersDumper)
 
 
-def integer_array(items: Sequence[int]) -> str:
-    return f"{{{','.join(map(str, items))}}}"
+def integer_array(items: list[int]) -> str:
+    return f"{{{repr(items)[1:-1]}}}" if items else "{}"
 
 
 def text_array(items: Sequence[str]) -> str:
-    if any('"' in item or "\\" in item for item in items):
+    if '"' in (joined := "".join(items)) or "\\" in joined:
         items = [item.replace("\\", "\\\\").replace('"', '\\"') for item in items]
     return '{"' + '","'.join(items) + '"}' if items else "{}"
 

@@ -1,10 +1,11 @@
 """Wording, by code and language. Rules hand over a Phrase, and the words are made here, last."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
+from jinja2.meta import find_undeclared_variables
 
 from payecho_pipeline.domain.phrases import Phrase
 from payecho_pipeline.text import formats
@@ -14,10 +15,16 @@ _WORDY = (Phrase, list)
 _BY_LANGUAGE = ("channel_name", "counted", "listed", "long_date", "money", "number", "sums")
 
 
+class _Wording(NamedTuple):
+    macro: Callable[..., str]
+    undefined: dict[str, jinja2.Undefined]  # Its arguments in order, each with what stands in for it.
+
+
 def say(phrase: Phrase, language: str = ENGLISH) -> str:
     """A value may be a Phrase, or a list of them. Only the catalogue's own text is ever read as a template."""
-    values = {name: worded(v, language) if isinstance(v, _WORDY) else v for name, v in phrase.values.items()}
-    return _template(phrase.code, language).render(values)
+    macro, undefined = _wording(phrase.code, language)
+    values = map(phrase.values.get, undefined, undefined.values())
+    return macro(*[worded(value, language) if isinstance(value, _WORDY) else value for value in values])
 
 
 def say_each(phrases: Iterable[Phrase | None]) -> list[str]:
@@ -32,10 +39,13 @@ def worded(value: Any, language: str) -> Any:
 
 
 @cache
-def _template(code: str, language: str) -> jinja2.Template:
+def _wording(code: str, language: str) -> _Wording:
+    """As a macro, which takes half the time of rendering a template. A first night words millions of phrases."""
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined)
     environment.filters |= {name: partial(getattr(formats, name), language=language) for name in _BY_LANGUAGE}
     environment.filters |= {"one_line": formats.one_line, "quoted": formats.quoted}
-    template = environment.from_string(entries(language)[code])
-    template.globals = {"say": lambda code, **values: say(Phrase(code, values), language)}
-    return template
+    environment.globals = {"say": lambda code, **values: say(Phrase(code, values), language)}
+    source = entries(language)[code].removesuffix("\n")
+    names = sorted(find_undeclared_variables(environment.parse(source)))
+    template = environment.from_string(f"{{% macro wording({', '.join(names)}) %}}{source}{{% endmacro %}}")
+    return _Wording(vars(template.module)["wording"], {name: jinja2.StrictUndefined(name=name) for name in names})

@@ -41,8 +41,10 @@ def _marks(language: str) -> dict[int, str]:
 
 def figure(amount: Decimal, currency: str, language: str = ENGLISH) -> str:
     """With the currency's usual decimals, and more where the amount has them: money is never rounded."""
-    places = max(_places(currency), -int(amount.normalize().as_tuple().exponent))
-    return f"{amount:,.{places}f}".translate(_marks(language))
+    if round(amount, places := _places(currency)) != amount:
+        places = -int(amount.normalize().as_tuple().exponent)
+    written = f"{amount:,.{places}f}"
+    return written if language == ENGLISH else written.translate(_marks(language))
 
 
 def money(amount: Decimal, currency: str, language: str = ENGLISH) -> str:

@@ -66,4 +66,4 @@ def test_every_template_is_used():
 
 @pytest.mark.parametrize("language", sorted({path.parent.name for path in FOLDER.glob("*/*.toml")}))
 def test_every_template_of_a_language_compiles_and_has_an_english_code(language):
-    assert {code for code in entries(language) if text._template(code, language)} == CODES
+    assert {code for code in entries(language) if text._wording(code, language)} == CODES

@@ -17,7 +17,7 @@ def write(tmp_path, monkeypatch):
     monkeypatch.setattr(catalogue, "FOLDER", tmp_path)
 
     def forget():
-        for cached in (catalogue.entries, text._template, formats.long_date, formats._marks):
+        for cached in (catalogue.entries, text._wording, formats.long_date, formats._marks):
             cached.cache_clear()
 
     def add(name, content):

@@ -1,5 +1,6 @@
 """The index of every spelling by which a text can name an invoice."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import date, timedelta
@@ -72,16 +73,17 @@ def first_names_from(connection: Connection, beginnings: Collection[str], *, str
     among = "and strong and name < ':'" if strong else ""
     query = f"""
         with firsts as materialized (
-            select beginning, name from unnest(cast(:beginnings as text[])) beginning, lateral (
-                select name from invoice_names where name >= beginning {among} order by name limit 1) first
-            where starts_with(name, beginning))
-        select beginning, name, case when name = beginning then (
-            select name from invoice_names where name > beginning {among} order by name limit 1) end
-        from firsts
+            select beginning, array(
+                select cast(name as text) from invoice_names where name between beginning and beginning || :last {among}
+                order by name limit 2) as names
+            from unnest(cast(:beginnings as text[])) beginning)
+        select beginning, names[1], names[2] from firsts where names <> '{{}}'
     """
+    found = sql(connection, query, beginnings=sorted(beginnings), last=chr(sys.maxunicode)).all()
+    # Where two invoices share the whole name, anything may follow it.
     return {
-        beginning: [first, second] if second and second.startswith(beginning) else [first]
-        for beginning, first, second in sql(connection, query, beginnings=sorted(beginnings)).all()
+        beginning: [first, f"{first}." if second == first else second] if second and first == beginning else [first]
+        for beginning, first, second in found
     }
 
 

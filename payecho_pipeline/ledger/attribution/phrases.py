@@ -8,12 +8,14 @@ from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 TOKEN = re.compile(r"[^\W_]+")
+_ASCII_TOKEN = re.compile("[A-Z0-9]+")
 _RUN = re.compile(r"[0-9]+|[^\W_0-9]+")
 # A date, an amount, or the digits of some other code such as PO-1001. Each repeat is bounded, to stay linear.
 _NO_INVOICE_DIGITS = re.compile(
     r"(?<![\w./-])(?:\d\d?([./-])\d\d?\1(?:\d\d){1,2}|\d{4}-\d\d-\d\d|\d+(?:[.,']\d{3}){0,9}[.,]\d\d)(?![\w/-]|[.,]\d)"
     r"|\b(?!(?:INV|FACT|FAKT|RECH)[A-Z]*-|(?:NO|NR|REF?|RG|BILL)-)[A-Z]{1,4}-\d+"
 )
+_MAY_BE_A_FIGURE = re.compile(r"[-./,](?=\d)(?:(?<=\d.)|(?<=[A-Z]-)(?<!\bINV-))")
 _SHORTHAND = re.compile(
     r"(?<![\w-])(?<![^\W_]/)((?:[^\W_]++[-/]){0,8}?[^\W\d_]*+)(\d{3,}+)"
     r"((?:[/+&]\d++|, ?\d++){1,99}|-\d++)(?![\w/-]|[.,]\d)"
@@ -23,8 +25,10 @@ _NO_TELLING_DIGIT = re.compile(r"[^1-9]+")
 _MOST_IN_A_RANGE = 30
 _LONGEST = 8  # Tokens in a name: a creditor reference printed in groups of four has seven.
 _FIRST_LETTERS = 3
+_START = attrgetter("start")
 
 Tokens = tuple[str, ...]
+_Growing = tuple[int, int, Tokens]  # A text, a place in it and the run from there. Too many to name their fields.
 
 
 class Completing(Protocol):
@@ -61,28 +65,37 @@ def phrases_of(text: str) -> list[Phrase]:
 
 def phrases_in(texts: Sequence[str], complete: Completing) -> list[list[Phrase]]:
     """For each text, those that may name an invoice. A phrase grows only while some name begins like it."""
-    capitals = [text.upper() for text in texts]
-    tokens = [tuple(TOKEN.findall(text)) for text in capitals]
-    figures = list(map(_figures, capitals, tokens))
+    tokens = list(map(_tokens, texts))
+    of_tokens = _outlooks(zip(set[str]().union(*tokens)), partial(complete, strong=False))
+    promising = {token for (token,) in of_tokens}
+    starts: dict[bool, list[_Growing]] = {False: [], True: []}
+    for at, own in enumerate(tokens):
+        if not promising.isdisjoint(own):
+            figures = _figures(texts[at].upper(), own)
+            for start, token in enumerate(own):
+                if token in promising:
+                    starts[start in figures].append((at, start, (token,)))
     found: list[list[Phrase]] = [[] for _ in texts]
-    for figure in (False, True):
-        growing = [
-            (at, start, (token,))
-            for at, (own, apart) in enumerate(zip(tokens, figures, strict=True))
-            for start, token in enumerate(own)
-            if (start in apart) is figure
-        ]
+    for figure, growing in starts.items():
+        known = {} if figure else of_tokens
         while growing:
-            outlooks = _outlooks({run for _, _, run in growing}, partial(complete, strong=figure))
-            longer = []
-            for at, start, run in [each for each in growing if each[2] in outlooks]:
-                (spellings, endings), end, own = outlooks[run], start + len(run), tokens[at]
-                for name, glued in spellings.items():
-                    found[at].append(Phrase(start, end, name, figure, glued))
-                if endings and end < len(own) and len(run) < _LONGEST and (own[end][0] <= "9") in endings:
-                    longer.append((at, start, own[start : end + 1]))
+            outlooks = known or _outlooks({run for _, _, run in growing}, partial(complete, strong=figure))
+            longer, known = [], {}
+            for at, start, run in growing:
+                if outlook := outlooks.get(run):
+                    (spellings, endings), end, own = outlook, start + len(run), tokens[at]
+                    for name, glued in spellings.items():
+                        found[at].append(Phrase(start, end, name, figure, glued))
+                    if endings and end < len(own) and len(run) < _LONGEST and (own[end][0] <= "9") in endings:
+                        longer.append((at, start, own[start : end + 1]))
             growing = longer
-    return [sorted(phrases, key=attrgetter("start")) for phrases in found]
+    return [sorted(phrases, key=_START) for phrases in found]
+
+
+@lru_cache(maxsize=5_000)
+def _tokens(text: str) -> Tokens:
+    """A batch's texts are split for their phrases, and again for their outlines."""
+    return tuple((_ASCII_TOKEN if text.isascii() else TOKEN).findall(text.upper()))
 
 
 def _outlooks(
@@ -118,7 +131,7 @@ def _figures(text: str, tokens: Tokens) -> set[int]:
     """The places of the tokens that are digits in something else."""
     figures: set[int] = set()
     before = place = 0
-    for match in _NO_INVOICE_DIGITS.finditer(text):
+    for match in _NO_INVOICE_DIGITS.finditer(text) if _MAY_BE_A_FIGURE.search(text) else ():
         before += len(TOKEN.findall(text, place, match.start()))
         place = rest.end() if (rest := TOKEN.match(text, match.end())) else match.end()
         inside = len(TOKEN.findall(text, match.start(), place))
@@ -152,13 +165,12 @@ def outlines_in(texts: Iterable[str]) -> set[int]:
     """Those of all their phrases."""
     outlines: set[int] = set()
     for text in texts:
-        tokens = TOKEN.findall(text.upper())
-        numbers = []
-        for at, token in enumerate(tokens):
-            if not token.isalpha() and (digits := _digits(token)):
-                numbers.append((at, digits.encode()))
-            elif len(letters := token.replace("0", "")) >= _FIRST_LETTERS:
-                outlines.add(_hashed(letters[:_FIRST_LETTERS]))
+        tokens, numbers = _tokens(text), []
+        for at, outline in enumerate(map(_outline_alone, tokens)):
+            if isinstance(outline, int):
+                outlines.add(outline)
+            elif outline:
+                numbers.append((at, outline))
             else:
                 outlines.update(_short_outlines(tokens[at : at + _LONGEST]))
         for first, (start, _) in enumerate(numbers):
@@ -167,6 +179,14 @@ def outlines_in(texts: Iterable[str]) -> set[int]:
                 if at - start < _LONGEST:
                     outlines.add((running := zlib.crc32(more, running)) >> 1)
     return outlines
+
+
+@lru_cache(maxsize=10_000)
+def _outline_alone(token: str) -> int | bytes:
+    """A word's outline, or a number's digits, which run on into the next. A short word has none: it is empty."""
+    if not token.isalpha() and (digits := _digits(token)):
+        return digits.encode()
+    return _hashed(letters[:_FIRST_LETTERS]) if len(letters := token.replace("0", "")) >= _FIRST_LETTERS else b""
 
 
 def _short_outlines(tokens: Sequence[str]) -> Iterator[int]:

@@ -56,7 +56,7 @@ def invoices_named(
     phrases: Sequence[Phrase], known: Mapping[str, Sequence[Named]], booked_on: date, rules: LedgerRules
 ) -> list[Named]:
     """Credit notes count only beside an invoice."""
-    named = documents_named(phrases, known, booked_on, rules)
+    named = documents_named(phrases, known, booked_on, rules) if phrases else []
     return named if any(each.amount > 0 for each in named) else []
 
 
@@ -75,24 +75,27 @@ def documents_named(
     used: set[int] = set()
     named: dict[int, Named] = {}
     for phrase in sorted((p for p in phrases if p.name in known), key=lambda p: (doubtful(p), p.start - p.end)):
+        if not used.isdisjoint(range(phrase.start, phrase.end)):
+            continue
         bearers = [
             bearer
             for bearer in known[phrase.name]
             if bearer.issued_on <= horizon and (bearer.strong or not phrase.figure)
         ]
-        if not bearers or not used.isdisjoint(range(phrase.start, phrase.end)):
+        if not bearers:
             continue
         used.update(range(phrase.start, phrase.end))
-        standing = [
-            (bearer.rank, not bearer.payable, bearer.amount < 0, bearer.issued_on > booked_on) for bearer in bearers
-        ]
-        best = min(standing)
-        bearer = bearers[standing.index(best)]
-        if doubtful(phrase):
-            bearer = bearer._replace(strong=False)
-        tied = [each._replace(strong=False) for each, place in zip(bearers, standing, strict=True) if place == best]
+        tied = _likeliest(bearers, booked_on) if len(bearers) > 1 else bearers
+        if len(tied) > 1 or doubtful(phrase):
+            tied = [each._replace(strong=False) for each in tied]
         # Where entities share a number, the payer or the amount must tell which is meant.
-        for each in [bearer] if len(tied) == 1 else tied if len({t.entity for t in tied}) == len(tied) else ():
+        for each in tied if len(tied) == 1 or len({each.entity for each in tied}) == len(tied) else ():
             if each.payable and (each.strong or each.invoice_id not in named):
                 named[each.invoice_id] = each
     return list(named.values())
+
+
+def _likeliest(bearers: Sequence[Named], booked_on: date) -> list[Named]:
+    standing = [(each.rank, not each.payable, each.amount < 0, each.issued_on > booked_on) for each in bearers]
+    best = min(standing)
+    return [each for each, place in zip(bearers, standing, strict=True) if place == best]

@@ -5,8 +5,9 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache
 
 from payecho_pipeline.domain.records import IN_FLIGHT
 from payecho_pipeline.domain.rules import LedgerRules
@@ -61,7 +62,12 @@ def document_id(kind: str, customer_id: str, *identity: object) -> str:
 
 
 def contact_id(customer_id: str, reminder: Reminder) -> str:
-    return document_id("contact", customer_id, reminder.channel, reminder.sent_at.astimezone(UTC).isoformat())
+    return _contact_id(customer_id, reminder.channel, reminder.sent_at.astimezone(UTC))
+
+
+@lru_cache(maxsize=5_000)
+def _contact_id(customer_id: str, channel: str, sent_at: datetime) -> str:
+    return document_id("contact", customer_id, channel, sent_at.isoformat())
 
 
 def judge(

@@ -94,9 +94,9 @@ def read_accounts(
         connection,
         """
         select i.customer_id, a.id, i.invoice_id, channel, sent_at, responded_at, case
-            when outcome <> 'opted_out' or exists (
-                select from aliases k where k.alias = opted_out_by and k.customer_id = i.customer_id) then outcome
-            when outcome = 'opted_out' then 'responded' end, promised_on, note, coalesce(dated_on, :day),
+            when outcome is distinct from 'opted_out'
+                or i.customer_id = (select customer_id from aliases where alias = opted_out_by) then outcome
+            else 'responded' end, promised_on, note, coalesce(dated_on, :day),
             promised_amount, a.entity
         from attempt_owners i join reported_attempts a using (id) join imports m on m.id = a.import_id
         where i.customer_id = any(:ids) order by sent_at, attempt_key
