@@ -30,6 +30,7 @@ _SHARED_BY_ALL, _SHARED_BY_OWN = 0.02, 0.3
 _USUALLY_KEPT = 0.75  # Of promises.
 _USUAL_WEIGHT = 4  # A usual rate counts as so many cases.
 _CERTAIN = 1e-9
+_NORMAL, _EACH_DRAW = NormalDist(), np.arange(_DRAWS)
 
 _Figures = NDArray[np.float64]
 
@@ -157,8 +158,8 @@ class _Tally:
     def add(self, amount: float, chances: Sequence[float], lateness: _Figures) -> None:
         """`lateness` is standard normal, with one value for each draw."""
         self._cumulative += amount * np.array(chances)
-        limits = [NormalDist().inv_cdf(min(max(each, _CERTAIN), 1 - _CERTAIN)) for each in chances]
-        self._draws[np.arange(_DRAWS), np.searchsorted(limits, lateness)] += amount
+        limits = [_NORMAL.inv_cdf(min(max(each, _CERTAIN), 1 - _CERTAIN)) for each in chances]
+        self._draws[_EACH_DRAW, np.array(limits).searchsorted(lateness)] += amount
 
     def weeks(self, day: date, currency: str, ends: Sequence[date]) -> Iterator[Week]:
         draws, cumulative = self._draws[:, :WEEKS], self._cumulative.round()

@@ -17,6 +17,7 @@ from payecho_pipeline.advice.precedents import situation_query
 from payecho_pipeline.advice.recommendation import Recommendation, read_bases, recommend, store
 from payecho_pipeline.db.connection import Lock, reading, sql, writing
 from payecho_pipeline.db.shards import EVERYONE, Shard
+from payecho_pipeline.domain.collector import collector_paused
 from payecho_pipeline.domain.phrases import Phrase
 from payecho_pipeline.domain.progress import Progress, in_batches
 from payecho_pipeline.language_model import Model, ModelUnavailable
@@ -58,10 +59,11 @@ def advise(settings: Settings, day: date, shard: Shard = EVERYONE, seconds: floa
         wanted = f"{candidates(settings)} where {shard.condition} {'union' if outlook.latest else 'except'} {issued}"
         ids = sql(connection, f"{wanted} order by 1", day=day).scalars().all()
     for batch in in_batches(ids, BATCH, "Applying the rules"):
-        with reading(settings) as connection:
-            contexts = read_contexts(connection, settings, batch, outlook)
-            bases = read_bases(connection, settings, outlook, batch)
-        rows = [_first_row(context, bases[context.profile.customer_id]) for context in contexts]
+        with collector_paused():
+            with reading(settings) as connection:
+                contexts = read_contexts(connection, settings, batch, outlook)
+                bases = read_bases(connection, settings, outlook, batch)
+            rows = [_first_row(context, bases[context.profile.customer_id]) for context in contexts]
         with writing(settings, Lock.ADVICE) as connection:
             store(connection, day, batch, rows)
 

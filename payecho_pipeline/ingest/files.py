@@ -159,7 +159,7 @@ def open_file(content: bytes, file_map: FileMap, settings: Settings) -> Opened:
         return Opened(form, text, warnings=warnings)
     if re.match(r'\s*(\[\s*[]{]|\{\s*["}])', text):
         return Opened(grids=[grids.json_grid(text, settings.limits)], warnings=warnings)
-    return Opened(grids=grids.csv_grids(text, file_map), warnings=warnings)
+    return Opened(grids=grids.csv_grids(text, content, file_map), warnings=warnings)
 
 
 def _decode(content: bytes, file_map: FileMap) -> tuple[str, str]:

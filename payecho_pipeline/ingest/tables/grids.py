@@ -42,10 +42,11 @@ def check_cells(count: int, limits: Limits) -> None:
         )
 
 
-def csv_grids(text: str, file_map: FileMap) -> list[Grid]:
+def csv_grids(text: str, original: bytes, file_map: FileMap) -> list[Grid]:
     declared = re.match(r'"?sep=(.)"?[\r\n]', text)
     separators = file_map.separator or (declared[1] if declared else _SEPARATORS)
-    content = text.encode()
+    if (content := text.encode()) == original:
+        content = original  # One copy of a large file is enough.
     return [
         Grid(f"CSV with {_SEPARATORS.get(each, each)}", partial(_csv_rows, content, each), True, text[-1] not in "\r\n")
         for each in separators

@@ -44,6 +44,7 @@ def read_table(name: str, grids: Sequence[Grid], file_map: FileMap, settings: Se
         bank.skip_unbooked(table)
         bank.find_direction(table)
     unread.guard(table)
+    table.forget_distinct()
     records = _records(table, settings)
     _describe(table, grid)
     _count_skipped(table)

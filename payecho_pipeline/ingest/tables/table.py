@@ -39,7 +39,7 @@ class Table:
         self.lines: list[int] = []
         self._shifted: set[int] = set()  # Their cells may be under the wrong headers.
         self._grid = self._load(grid, limits)
-        self._factors: dict[int, tuple[NDArray[np.intp], list[Cell]]] = {}
+        self._factors: dict[int, tuple[NDArray[np.int32], list[Cell]]] = {}
 
     def _load(self, grid: Grid, limits: Limits) -> Values:
         width = len(self.layout.headers)
@@ -109,15 +109,19 @@ class Table:
                 self.values[field] = np.full(len(self.lines), None)
             self.values[field][bisect_left(self.lines, line)] = value
 
-    def _factorized(self, place: int) -> tuple[NDArray[np.intp], list[Cell]]:
+    def _factorized(self, place: int) -> tuple[NDArray[np.int32], list[Cell]]:
         if place not in self._factors:
             # Among strings alone, pandas would compare them as C does, and stop at a NUL.
             codes, cells = pd.factorize(np.append(self.column(place), np.array([None])))
-            self._factors[place] = codes[:-1], cells.tolist()
+            self._factors[place] = codes[:-1].astype(np.int32), cells.tolist()
         return self._factors[place]
 
     def distinct(self, field: str) -> list[Cell]:
         return self._factorized(self.layout.columns[field][0])[1] if self.has(field) else []
+
+    def forget_distinct(self) -> None:
+        """To make room for the records. What is needed again is found again."""
+        self._factors.clear()
 
     def first_line(self, field: str, cell: Cell) -> int:
         return self.lines[list(self.cells(field)).index(cell)]
@@ -125,17 +129,17 @@ class Table:
     def parse(self, field: str, parser: Callable[[Cell], object], place: int | None = None) -> Values:
         """Each distinct cell is parsed once. An empty cell gives None, and so does a bad one, which rejects its row."""
         codes, cells = self._factorized(self.layout.columns[field][0] if place is None else place)
-        parsed = np.full(len(cells), None)
+        parsed: list[object] = []
         bad: dict[int, str] = {}
         for code, cell in enumerate(cells):
             try:
                 value = None if is_blank(cell) else parser(cell)
-                parsed[code] = None if isinstance(value, str) and not value else value
             except BadValue as error:
-                bad[code] = str(error)
+                value, bad[code] = None, str(error)
+            parsed.append(None if type(value) is str and not value else value)
         for row in np.flatnonzero(np.isin(codes, list(bad))) if bad else ():
             self.reject(self.lines[row], field, bad[codes[row]], cells[codes[row]])
-        return parsed[codes]
+        return np.fromiter(parsed, object, len(parsed))[codes]
 
     def require(self, field: str, *stand_ins: str) -> None:
         given = [pd.notna(self.values[each]) for each in (field, *stand_ins) if each in self.values]

@@ -79,7 +79,8 @@ def to_cell(value: object) -> Cell:
 
 def shown(cell: Cell) -> str:
     """The cell, safe to store and short enough for a message."""
-    return _UNSTORABLE.sub("\ufffd", str(cell)[:LONGEST_ID]).strip()
+    start = str(cell)[:LONGEST_ID]
+    return (start if start.isprintable() else _UNSTORABLE.sub("\ufffd", start)).strip()
 
 
 def is_blank(cell: Cell) -> bool:

@@ -77,6 +77,8 @@ SPELLINGS = Spellings.model_validate(_load("spellings.toml") | {"presets": list(
 
 def loose(text: str) -> str:
     """The text without its case, accents, spaces and punctuation. `#` is kept: `Invoice #` is not `Invoice`."""
+    if text.isalnum() and text.isascii():
+        return text[:200].lower()
     return re.sub(r"[^a-z0-9]", "", anyascii(text[:200]).lower().replace("#", "number")) or text.strip()
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Container, Sequence
+from functools import lru_cache
 from itertools import accumulate, takewhile
 
 from sqlalchemy import Connection
@@ -74,6 +75,7 @@ def payer_in(runs: Sequence[Sequence[str]], customers: Container[str]) -> str | 
     return None
 
 
+@lru_cache(maxsize=10_000)
 def _is_filler(word: str) -> bool:
     return word in _BANK_WORDS or (not word.isalpha() and any(map(str.isdigit, word)))
 

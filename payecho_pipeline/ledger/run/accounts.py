@@ -77,7 +77,8 @@ def read_accounts(
                 select from allocations a where a.bank_transaction_id = t.id and a.customer_id = any(c.claimants)),
             t.account, (
                 select remitted from advised_receipts a join stored_messages m on m.id = a.message_row
-                where a.bank_transaction_id = t.id order by sent_at desc, message_id limit 1)
+                where exists (select from advised_receipts) and a.bank_transaction_id = t.id
+                order by sent_at desc, message_id limit 1)
         from transaction_links l
         join bank_transactions t on t.id = l.bank_transaction_id join transaction_clues c using (bank_transaction_id)
         left join reversals r on r.debit_id = t.id left join latest_decisions d on d.subject = t.line_key

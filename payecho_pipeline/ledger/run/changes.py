@@ -8,6 +8,7 @@ from payecho_pipeline.db.connection import sql
 from payecho_pipeline.ledger.run.stages import Run, Stage, Work
 
 OWN_CHANGES = "made_in = pg_current_xact_id()"
+ROW_IDS = "generate_series(row_id, row_id + more_rows)"
 _OF_A_LINE = (Stage.TEXTS, Stage.CLUES, Stage.LINKS)
 
 
@@ -17,13 +18,14 @@ def take_changes(connection: Connection, condition: str) -> Work:
     changed = sql(
         connection,
         f"""
-        with taken as (delete from changes where {condition} returning table_name, row_id, key)
-        select array(select distinct cast(key as text) from taken where table_name = 'customers') as customers,
-            array(select row_id from taken where table_name = 'invoices') as invoices,
-            array(select row_id from taken where table_name = 'bank_transactions') as lines,
+        with taken as (delete from changes where {condition} returning *)
+        select array(select distinct cast(key as text) from taken where table_name = 'customers' and key is not null)
+                as customers,
+            array(select {ROW_IDS} from taken where table_name = 'invoices') as invoices,
+            array(select {ROW_IDS} from taken where table_name = 'bank_transactions') as lines,
             array(select row_id from taken where table_name = 'messages') as messages,
             array(
-                select cast(key as text) from taken where table_name in ('customers', 'invoices')
+                select cast(key as text) from taken where table_name in ('customers', 'invoices') and key is not null
                 union select customer_id from taken join aliases on alias = key
                     where table_name in ('customers', 'reported_attempts')
                 union select customer_id from taken join invoices on invoice_number = key

@@ -3,13 +3,14 @@
 from sqlalchemy import Connection
 
 from payecho_pipeline.db.connection import sql
+from payecho_pipeline.ledger.run.changes import ROW_IDS
 
 
 def money_faults(connection: Connection, most: int = 20) -> list[str]:
     """Every placed bank line is placed in full and once; every invoice is its allocations plus what is open."""
     faults = sql(
         connection,
-        """
+        f"""
         (select 'Bank line ' || t.transaction_id || ' of ' || t.amount || ' has allocations of ' || placed.amount
         from (
             select bank_transaction_id, currency, sum(amount) as amount,
@@ -23,7 +24,7 @@ def money_faults(connection: Connection, most: int = 20) -> list[str]:
             when placed.currency = t.currency then t.amount
             when placed.currency = t.original_currency then t.original_amount end)
             and not (may_convert and placed.currency not in (t.currency, coalesce(t.original_currency, '')))
-            and not exists (select from changes where table_name = 'bank_transactions' and row_id = t.id)
+            and not exists (select from changes, {ROW_IDS} id where table_name = 'bank_transactions' and id = t.id)
         limit :most)
         union all
         (select 'Invoice ' || i.invoice_number || ' of ' || i.amount || ' has allocations of '
@@ -32,7 +33,7 @@ def money_faults(connection: Connection, most: int = 20) -> list[str]:
         left join (select invoice_id, sum(amount) as amount from allocations group by 1) placed using (invoice_id)
         where b.valid_until = '9999-12-31' and b.status <> 'void'
             and i.amount <> b.open_amount + coalesce(placed.amount, 0)
-            and not exists (select from changes where table_name = 'invoices' and row_id = i.id)
+            and not exists (select from changes, {ROW_IDS} id where table_name = 'invoices' and id = i.id)
         limit :most)
         """,
         most=most,

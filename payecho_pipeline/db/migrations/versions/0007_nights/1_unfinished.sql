@@ -32,3 +32,17 @@ alter table ledger add names_version uuid not null default gen_random_uuid();  -
 create index on invoice_names (name) where strong and name < ':';  -- All that a date or an amount could begin.
 create index on transaction_clues (booked_on);
 create index on customers (customer_id) where named_only and merged_into is null;
+
+-- A large file's rows are noted as a few runs of ids, and each key once.
+alter table changes add more_rows bigint not null default 0;  -- So many ids follow row_id.
+create or replace function note_changes() returns trigger language plpgsql set search_path from current as $$
+begin
+    insert into changes (table_name, row_id, more_rows)
+    select tg_table_name, lower(ids), upper(ids) - lower(ids) - 1
+    from unnest((select range_agg(int8range(id, id + 1)) from touched)) ids;
+    execute format(
+        'insert into changes (table_name, key) '
+        'select distinct %L, key from (select cast(%s as text) as key from touched) t where key is not null',
+        tg_table_name, tg_argv[0]);
+    return null;
+end $$;
