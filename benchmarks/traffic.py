@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -75,14 +76,14 @@ def events_arriving(client: httpx.Client, invoices: int, day: date) -> Iterator[
 
 @contextmanager
 def peak_memory() -> Iterator[dict[str, float]]:
-    """The greatest sums over the PayEcho processes that this one has started. Postgres is not among them."""
+    """The greatest sums over the Python processes that this one has started. Postgres is not among them."""
     peaks = {"GB": 0.0, "GB without the server": 0.0}
 
     def look() -> None:
         sizes = {}
         for child in psutil.Process(os.getpid()).children(recursive=True):
             with suppress(psutil.Error):
-                if "payecho_pipeline" in " ".join(command := child.cmdline()[:4]):
+                if "python" in Path((command := child.cmdline() or [""])[0]).name:
                     sizes[child.pid, "serve" in command] = child.memory_info().rss / 1e9
         sums = sum(sizes.values()), sum(size for (_, is_server), size in sizes.items() if not is_server)
         peaks.update({name: max(peak, now) for (name, peak), now in zip(peaks.items(), sums, strict=True)})

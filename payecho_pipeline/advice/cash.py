@@ -2,24 +2,26 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
+from operator import add
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from payecho_pipeline.advice.collectable import COUNTED, OLD_DAYS, Basis, Portion, doubt_about, portions_of
-from payecho_pipeline.advice.context import Attempt, Context, read_contexts, read_outlook
+from payecho_pipeline.advice.context import Attempt, Context, Outlook, read_contexts, read_outlook
 from payecho_pipeline.advice.nightly import BATCH
 from payecho_pipeline.advice.rates import HISTORY_DAYS
-from payecho_pipeline.db.connection import sql
+from payecho_pipeline.db.connection import moment_of, reading, sql
+from payecho_pipeline.domain.cores import on_cores
 from payecho_pipeline.domain.payment_runs import nearest_run, next_run
-from payecho_pipeline.domain.progress import in_batches
+from payecho_pipeline.domain.progress import Progress, cut, in_batches
 from payecho_pipeline.settings import Settings
 
 WEEKS = 13
@@ -72,9 +74,48 @@ class Share(NamedTuple):
     amount: Decimal
 
 
+class _Batch(NamedTuple):
+    number: int
+    ids: list[str]
+
+
 class Cash(NamedTuple):
     weeks: list[Week]
     bases: list[Share]
+
+
+class _Tally:
+    """One currency's sums."""
+
+    def __init__(self) -> None:
+        self.bases: dict[Basis, Decimal] = defaultdict(Decimal)
+        self.promised, self.falling_due = [Decimal("0.00")] * (WEEKS + 1), [Decimal("0.00")] * (WEEKS + 1)
+        self._cumulative = np.zeros(WEEKS)
+        self._draws = np.zeros((_DRAWS, WEEKS + 1))
+
+    def add(self, amount: float, chances: Sequence[float], lateness: _Figures) -> None:
+        """`lateness` is standard normal, with one value for each draw."""
+        self._cumulative += amount * np.array(chances)
+        limits = [_NORMAL.inv_cdf(min(max(each, _CERTAIN), 1 - _CERTAIN)) for each in chances]
+        self._draws[_EACH_DRAW, np.array(limits).searchsorted(lateness)] += amount
+
+    def take_in(self, other: Self) -> None:
+        for basis, amount in other.bases.items():
+            self.bases[basis] += amount
+        self.promised = list(map(add, self.promised, other.promised))
+        self.falling_due = list(map(add, self.falling_due, other.falling_due))
+        self._cumulative += other._cumulative
+        self._draws += other._draws
+
+    def weeks(self, day: date, currency: str, ends: Sequence[date]) -> Iterator[Week]:
+        draws, cumulative = self._draws[:, :WEEKS], self._cumulative.round()
+        estimates = (
+            *_with_range(np.diff(cumulative, prepend=0), draws),
+            *_with_range(cumulative, draws.cumsum(axis=1)),
+        )
+        for week, end in enumerate(ends):
+            figures = (Decimal(round(each[week])) for each in estimates)
+            yield Week._make([day, currency, end, *figures, self.promised[week], self.falling_due[week]])
 
 
 def week_ends(day: date) -> list[date]:
@@ -90,13 +131,24 @@ def week_of(day: date, ends: Sequence[date]) -> int:
 
 def read_owing(connection: Connection, settings: Settings, day: date) -> Iterator[Owing]:
     outlook = read_outlook(connection, settings, day)
+    for ids in in_batches(_debtors(connection, day), BATCH, f"Forecasting cash from {day}"):
+        yield from _owing(connection, settings, outlook, ids)
+
+
+def _debtors(connection: Connection, day: date) -> Sequence[str]:
+    return sql(connection, "select distinct customer_id from open_parts_on(:day) order by 1", day=day).scalars().all()
+
+
+def _owing(connection: Connection, settings: Settings, outlook: Outlook, ids: Sequence[str]) -> list[Owing]:
     owed: dict[str, list[Portion]] = defaultdict(list)
-    parts = "select customer_id, invoice_id, due_on, currency, open_amount from open_parts_on(:day) order by 1, 3, 2"
-    for customer_id, *part in sql(connection, parts, day=day).all():
+    parts = """
+        select customer_id, invoice_id, due_on, currency, open_amount from open_parts_on(:day)
+        where customer_id = any(:ids) order by 1, 3, 2
+    """
+    for customer_id, *part in sql(connection, parts, day=outlook.day, ids=ids).all():
         owed[customer_id].append(Portion(*part))
-    for ids in in_batches(list(owed), BATCH, f"Forecasting cash from {day}"):
-        for context in sorted(read_contexts(connection, settings, ids, outlook), key=lambda c: c.profile.customer_id):
-            yield Owing(context, owed[context.profile.customer_id])
+    contexts = sorted(read_contexts(connection, settings, ids, outlook), key=lambda each: each.profile.customer_id)
+    return [Owing(context, owed[context.profile.customer_id]) for context in contexts]
 
 
 def read_odds(connection: Connection, day: date) -> Odds:
@@ -117,14 +169,34 @@ def read_odds(connection: Connection, day: date) -> Odds:
     return Odds(_drawn_toward(_USUALLY_KEPT, kept, ended), _drawn_toward(0, lost, due))
 
 
-def expected_cash(connection: Connection, settings: Settings, day: date) -> Cash:
-    return forecast_cash(day, read_owing(connection, settings, day), read_odds(connection, day))
+def expected_cash(connection: Connection, settings: Settings, day: date, cores: int = 1) -> Cash:
+    """`connection` is one for `reading`. The figures do not depend on the number of cores."""
+    outlook, odds, ids = read_outlook(connection, settings, day), read_odds(connection, day), _debtors(connection, day)
+    tally_batch = partial(_tally_batch, settings, moment_of(connection), outlook, odds)
+    batches = [_Batch(number, own) for number, own in enumerate(cut(ids, BATCH))]
+    progress = Progress(f"Forecasting cash from {day}", len(ids))
+    tallies: dict[str, _Tally] = defaultdict(_Tally)
+    for batch, found in zip(batches, on_cores(tally_batch, batches, cores), strict=True):
+        for currency, tally in found.items():
+            tallies[currency].take_in(tally)
+        progress.advance(len(batch.ids))
+    return _cash(day, tallies)
 
 
 def forecast_cash(day: date, customers: Iterable[Owing], odds: Odds) -> Cash:
+    return _cash(day, _tallies(day, customers, odds, 0))
+
+
+def _tally_batch(settings: Settings, moment: str, outlook: Outlook, odds: Odds, batch: _Batch) -> dict[str, _Tally]:
+    with reading(settings, moment) as connection:
+        return _tallies(outlook.day, _owing(connection, settings, outlook, batch.ids), odds, batch.number)
+
+
+def _tallies(day: date, customers: Iterable[Owing], odds: Odds, batch: int) -> dict[str, _Tally]:
     """The mean is exact. The range comes from seeded draws, so the same ledger gives the same figures."""
     ends, chance = week_ends(day), np.random.default_rng(0)
     for_all = _SHARED_BY_ALL**0.5 * chance.standard_normal(_DRAWS)
+    chance = np.random.default_rng(batch) if batch else chance
     tallies: dict[str, _Tally] = defaultdict(_Tally)
     for context, instalments in customers:
         for_customer = for_all + _SHARED_BY_OWN**0.5 * chance.standard_normal(_DRAWS)
@@ -140,36 +212,15 @@ def forecast_cash(day: date, customers: Iterable[Owing], odds: Odds) -> Cash:
             if portion.basis in COUNTED:
                 lateness = word if portion.promised_on else _lateness(for_customer, chance)
                 tally.add(float(portion.amount), _chances(context, portion, ends, odds), lateness)
+    return tallies
+
+
+def _cash(day: date, tallies: Mapping[str, _Tally]) -> Cash:
+    ends = week_ends(day)
     return Cash(
         [week for currency in sorted(tallies) for week in tallies[currency].weeks(day, currency, ends)],
         [Share(day, currency, *share) for currency, tally in tallies.items() for share in tally.bases.items()],
     )
-
-
-class _Tally:
-    """One currency's sums."""
-
-    def __init__(self) -> None:
-        self.bases: dict[Basis, Decimal] = defaultdict(Decimal)
-        self.promised, self.falling_due = [Decimal("0.00")] * (WEEKS + 1), [Decimal("0.00")] * (WEEKS + 1)
-        self._cumulative = np.zeros(WEEKS)
-        self._draws = np.zeros((_DRAWS, WEEKS + 1))
-
-    def add(self, amount: float, chances: Sequence[float], lateness: _Figures) -> None:
-        """`lateness` is standard normal, with one value for each draw."""
-        self._cumulative += amount * np.array(chances)
-        limits = [_NORMAL.inv_cdf(min(max(each, _CERTAIN), 1 - _CERTAIN)) for each in chances]
-        self._draws[_EACH_DRAW, np.array(limits).searchsorted(lateness)] += amount
-
-    def weeks(self, day: date, currency: str, ends: Sequence[date]) -> Iterator[Week]:
-        draws, cumulative = self._draws[:, :WEEKS], self._cumulative.round()
-        estimates = (
-            *_with_range(np.diff(cumulative, prepend=0), draws),
-            *_with_range(cumulative, draws.cumsum(axis=1)),
-        )
-        for week, end in enumerate(ends):
-            figures = (Decimal(round(each[week])) for each in estimates)
-            yield Week._make([day, currency, end, *figures, self.promised[week], self.falling_due[week]])
 
 
 def _lateness(for_customer: _Figures, chance: np.random.Generator) -> _Figures:

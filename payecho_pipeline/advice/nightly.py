@@ -4,6 +4,7 @@ import logging
 import time
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 from psycopg.types.json import Jsonb
@@ -17,9 +18,9 @@ from payecho_pipeline.advice.precedents import situation_query
 from payecho_pipeline.advice.recommendation import Recommendation, read_bases, recommend, store
 from payecho_pipeline.db.connection import Lock, reading, sql, writing
 from payecho_pipeline.db.shards import EVERYONE, Shard
-from payecho_pipeline.domain.collector import collector_paused
+from payecho_pipeline.domain.cores import on_cores
 from payecho_pipeline.domain.phrases import Phrase
-from payecho_pipeline.domain.progress import Progress, in_batches
+from payecho_pipeline.domain.progress import Progress, cut
 from payecho_pipeline.language_model import Model, ModelUnavailable
 from payecho_pipeline.ledger.run.unfinished import require_finished
 from payecho_pipeline.memory.recall import Recalled, Recaller
@@ -28,6 +29,7 @@ from payecho_pipeline.settings import Settings
 log = logging.getLogger(__name__)
 
 BATCH = 1000
+_BATCH_TO_ADVISE = 400
 _NOT_REACHED = Phrase("note.not_reached")
 
 
@@ -58,14 +60,9 @@ def advise(settings: Settings, day: date, shard: Shard = EVERYONE, seconds: floa
         issued = f"select customer_id from recommendations where day = :day and {shard.condition}"
         wanted = f"{candidates(settings)} where {shard.condition} {'union' if outlook.latest else 'except'} {issued}"
         ids = sql(connection, f"{wanted} order by 1", day=day).scalars().all()
-    for batch in in_batches(ids, BATCH, "Applying the rules"):
-        with collector_paused():
-            with reading(settings) as connection:
-                contexts = read_contexts(connection, settings, batch, outlook)
-                bases = read_bases(connection, settings, outlook, batch)
-            rows = [_first_row(context, bases[context.profile.customer_id]) for context in contexts]
-        with writing(settings, Lock.ADVICE) as connection:
-            store(connection, day, batch, rows)
+    progress, batches = Progress("Applying the rules", len(ids)), cut(ids, _BATCH_TO_ADVISE)
+    for done in on_cores(partial(_apply_rules, settings, outlook), batches, settings.cores):
+        progress.advance(done)
 
     with reading(settings) as connection:
         waiting = sql(connection, f"{issued} and not finished order by priority desc, 1", day=day).scalars().all()
@@ -89,6 +86,16 @@ def advise(settings: Settings, day: date, shard: Shard = EVERYONE, seconds: floa
         )
     result.model_calls = model.calls
     return result
+
+
+def _apply_rules(settings: Settings, outlook: Outlook, ids: list[str]) -> int:
+    with reading(settings) as connection:
+        contexts = read_contexts(connection, settings, ids, outlook)
+        bases = read_bases(connection, settings, outlook, ids)
+    rows = [_first_row(context, bases[context.profile.customer_id]) for context in contexts]
+    with writing(settings, Lock.ADVICE) as connection:
+        store(connection, outlook.day, ids, rows)
+    return len(ids)
 
 
 def _is_asked_about(context: Context, plan: Plan) -> bool:

@@ -6,7 +6,6 @@ from sqlalchemy import Connection
 
 from payecho_pipeline.advice.cash import Share, Week, expected_cash
 from payecho_pipeline.db.connection import Lock, copy_rows, reading, sql, writing
-from payecho_pipeline.domain.collector import collector_paused
 from payecho_pipeline.ledger.run.clock import read_clock
 from payecho_pipeline.settings import Settings
 
@@ -23,8 +22,8 @@ def refresh_analytics(settings: Settings) -> None:
 
 def store_cash(settings: Settings) -> None:
     with writing(settings, Lock.ANALYTICS) as connection:
-        with collector_paused(), reading(settings) as snapshot:  # Its many reads must see one moment of the ledger.
-            cash = expected_cash(snapshot, settings, read_clock(snapshot).run_on or settings.today())
+        with reading(settings) as snapshot:  # Its many reads must see one moment of the ledger.
+            cash = expected_cash(snapshot, settings, read_clock(snapshot).run_on or settings.today(), settings.cores)
         for table, columns, rows in (
             ("expected_cash", Week._fields, cash.weeks),
             ("cash_bases", Share._fields, cash.bases),

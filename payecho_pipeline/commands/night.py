@@ -4,16 +4,18 @@ import logging
 from collections import Counter
 from datetime import date
 from functools import partial
+from math import ceil
 
 from payecho_pipeline.advice.rates import measure_rates, store_rates
-from payecho_pipeline.commands.batches import begin_run, on_other_cores, work_batches
+from payecho_pipeline.commands.batches import begin_run, work_batch
 from payecho_pipeline.commands.events import deliver_queued
 from payecho_pipeline.db.connection import Lock, reading, refresh_statistics, unlocked, writing
+from payecho_pipeline.domain.cores import on_cores
 from payecho_pipeline.domain.progress import Progress
 from payecho_pipeline.ledger.loading.coverage import lines_ahead
 from payecho_pipeline.ledger.run.days import advance, begin_night, end_night
 from payecho_pipeline.ledger.run.stages import Stage
-from payecho_pipeline.ledger.run.unfinished import add_work, await_batches, first_stage, pack, take_if_little
+from payecho_pipeline.ledger.run.unfinished import add_work, first_stage, pack, take_if_little
 from payecho_pipeline.memory.conversations import finish_idle, move_merged
 from payecho_pipeline.memory.finalize import METHODS, MOST_ROUNDS, finalize, in_order, work_through
 from payecho_pipeline.settings import Settings
@@ -65,15 +67,12 @@ def _work_off(settings: Settings) -> int:
 def _work_stage(settings: Settings, stage: Stage, items: int) -> None:
     method = METHODS[stage]
     progress = Progress(method.label, items)
-    with on_other_cores(settings, stage, items):
-        while True:
-            for number in work_batches(settings, stage):
-                progress.advance(min(number * method.batch, items) - progress.done)
-                deliver_queued(settings)
-            with unlocked(settings) as connection:
-                if not await_batches(connection, stage):
-                    refresh_statistics(connection, items, *method.tables)
-                    return
+    turns = [stage] * ceil(items / method.batch)
+    for done in on_cores(partial(work_batch, settings), turns, settings.cores if method.side_by_side else 1):
+        progress.advance(done)
+        deliver_queued(settings)
+    with unlocked(settings) as connection:
+        refresh_statistics(connection, items, *method.tables)
 
 
 def tend_conversations(settings: Settings) -> None:

@@ -73,10 +73,18 @@ def connect(settings: Settings) -> Engine:
 
 
 @contextmanager
-def reading(settings: Settings) -> Iterator[Connection]:
+def reading(settings: Settings, moment: str | None = None) -> Iterator[Connection]:
     """A transaction that sees one moment of the ledger, waits for no writer, and cannot write."""
     with connect(settings).connect() as connection:
-        yield connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+        connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+        if moment:
+            sql(connection, f"set transaction snapshot '{moment}'")
+        yield connection
+
+
+def moment_of(connection: Connection) -> str:
+    """With it other processes can read what this transaction sees, for as long as it lasts."""
+    return str(sql(connection, "select pg_export_snapshot()").scalar_one())
 
 
 @contextmanager

@@ -22,9 +22,12 @@ class Progress:
             log.info("%s: %s of %s", self.label, f"{self.done:,}", f"{max(self.total, self.done):,}")
 
 
+def cut(items: Sequence[Item], size: int) -> list[list[Item]]:
+    return [list(items[start : start + size]) for start in range(0, len(items), size)]
+
+
 def in_batches(items: Sequence[Item], size: int, label: str) -> Iterator[list[Item]]:
     progress = Progress(label, len(items))
-    for start in range(0, len(items), size):
-        batch = list(items[start : start + size])
+    for batch in cut(items, size):
         yield batch
         progress.advance(len(batch))

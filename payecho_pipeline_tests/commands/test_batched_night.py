@@ -12,9 +12,10 @@ import pytest
 
 from benchmarks.company import write_company
 from benchmarks.workers import started, wait_for
-from payecho_pipeline.advice.nightly import advise
+from payecho_pipeline.advice import cash, nightly
 from payecho_pipeline.commands import batches, night
 from payecho_pipeline.commands.inbox import load_inbox
+from payecho_pipeline.db.connection import reading
 from payecho_pipeline.domain.errors import PayEchoError
 from payecho_pipeline.domain.records import KINDS
 from payecho_pipeline.memory.finalize import METHODS
@@ -107,7 +108,7 @@ def test_no_advice_is_issued_until_a_night_that_was_cut_short_is_finished(books)
     with dying_in_batch(2), pytest.raises(Killed):
         books.night(31, line("T1", 30, "10.00", "F-1"))
     with pytest.raises(PayEchoError, match="The night of 2026-03-31 was cut short"):
-        advise(books.settings, DAY)
+        nightly.advise(books.settings, DAY)
     books.run(10)
     assert (books.open_amounts(), awaits_a_run(books.settings)) == ({"F-1": "0.00"}, False)
 
@@ -164,7 +165,7 @@ night.close_books(Settings(cores=2), date(2026, 3, 31))
 """
 
 
-def test_a_night_on_two_cores_that_is_killed_beside_its_helper_gives_the_same_ledger(new_ledger, tmp_path):
+def test_a_night_on_two_cores_that_is_killed_leaves_no_process_and_gives_the_same_ledger(new_ledger, tmp_path):
     results = []
     for is_killed in (False, True):
         books = Books(new_ledger(cores=1))
@@ -173,12 +174,39 @@ def test_a_night_on_two_cores_that_is_killed_beside_its_helper_gives_the_same_le
             load_inbox(books.settings, kind)
         if is_killed:
             with started([sys.executable, "-c", NIGHT], tmp_path, variables(books.settings)) as run:
-                (helper,) = wait_for(run.children, 60)
                 wait_for(lambda books=books: len(books.query("select from standings")) > 10, 60)
+                helpers = run.children()
                 run.kill()
-            with suppress(psutil.NoSuchProcess):
-                wait_for(lambda helper=helper: helper.status() == psutil.STATUS_ZOMBIE, 60)
+                run.wait()
+            assert len(helpers) >= 2
             assert awaits_a_run(books.settings)
         books.run(DAY)
         results.append(everything(books))
     assert results[1] == results[0]
+    for helper in helpers:
+        with suppress(psutil.NoSuchProcess):
+            wait_for(lambda helper=helper: helper.status() == psutil.STATUS_ZOMBIE, 60)
+
+
+def test_advice_and_cash_on_two_cores_are_those_of_one(books, monkeypatch):
+    write_company(books.settings.home, 2000, DAY)
+    for kind in KINDS:
+        load_inbox(books.settings, kind)
+    night.close_books(books.settings, DAY)
+    with reading(books.settings) as connection:
+        in_one_piece = cash.expected_cash(connection, books.settings, DAY)
+    monkeypatch.setattr(nightly, "_BATCH_TO_ADVISE", 2)
+    monkeypatch.setattr(cash, "BATCH", 2)
+    results = []
+    for cores in (1, 2):
+        books.configure(cores=cores)
+        assert nightly.advise(books.settings, DAY).customers > 20
+        advice = books.query("select customer_id, action, channel, priority, draft from recommendations order by 1")
+        with reading(books.settings) as connection:
+            results.append((advice, cash.expected_cash(connection, books.settings, DAY, cores)))
+    assert results[1] == results[0]
+    weeks, bases = results[1][1]
+    assert sorted(bases) == sorted(in_one_piece.bases)
+    for week, whole in zip(weeks, in_one_piece.weeks, strict=True):
+        assert (week.expected, week.promised, week.falling_due) == (whole.expected, whole.promised, whole.falling_due)
+        assert abs(week.cumulative_low - whole.cumulative_low) < week.cumulative / 10

@@ -41,7 +41,8 @@ def refresh_text_payers(connection: Connection, ids: Sequence[int]) -> set[int]:
     bare = "select id, description from bank_transactions where id = any(:ids) and counterparty is null"
     texts: dict[int, str] = dict(sql(connection, f"{bare} and description is not null", ids=ids).all())
     runs = {line: runs_of(text) for line, text in texts.items()}
-    wanted = {name for found in runs.values() for run in found for name in accumulate(run[:_LONGEST], "{} {}".format)}
+    starts = {tuple(run[:_LONGEST]) for found in runs.values() for run in found}
+    wanted = {name for start in starts for name in accumulate(start, "{} {}".format)}
     named = "select payer_key from customers where payer_key = any(:keys) and name is not null"
     known = set(sql(connection, named, keys=list(wanted)).scalars())
     payers = {line: payer_in(found, known) for line, found in runs.items()}

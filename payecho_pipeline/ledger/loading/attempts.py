@@ -19,17 +19,11 @@ ATTEMPTS = Table(
 _PROGRESS = "case when {0}.outcome is null then 0 when {0}.outcome = 'promised' then 1 else 2 end"
 _LATE_COPY = f"({_PROGRESS.format('s')} < {_PROGRESS.format('t')})"
 _BY_INVOICE = """
-    invoices i join customer_profiles c using (customer_id)
-    where i.invoice_number = a.invoice_number and i.invoice_key = coalesce(a.invoice_key, (
-        select min(invoice_key) from invoices
-        where invoice_number = a.invoice_number and coalesce(entity = a.entity, true)
-            and coalesce(a.customer_id in (customer_id, merged_from), a.customer_id is null)
-        having count(*) = 1))
+    select invoice_key, merged_from, customer_id from invoices
+    where invoice_number = a.invoice_number and coalesce(invoice_key = a.invoice_key, coalesce(entity = a.entity, true)
+        and coalesce(a.customer_id in (customer_id, merged_from), a.customer_id is null))
 """
-_BY_CUSTOMER = """
-    (select '' as invoice_key, alias as merged_from, customer_id from aliases) i
-    join customer_profiles c using (customer_id) where a.invoice_number = '' and i.merged_from = a.customer_id
-"""
+_BY_CUSTOMER = "select '', alias, customer_id from aliases where a.invoice_number = '' and alias = a.customer_id"
 
 
 def load_attempts(connection: Connection, import_id: int | None, attempts: Sequence[Attempt]) -> int:
@@ -52,19 +46,27 @@ def load_attempts(connection: Connection, import_id: int | None, attempts: Seque
 
 def complete_attempts(connection: Connection, table: str, scope: str) -> None:
     """Once its invoice is known, an attempt gets the address on file and an opt-out its customer, unless forgotten."""
-    for owner in (_BY_INVOICE, _BY_CUSTOMER):
-        sql(
-            connection,
-            f"""
-            update {table} a set invoice_key = i.invoice_key,
-                note = case when not c.forgotten then a.note end,
-                opted_out_by = case when a.outcome = 'opted_out'
-                    then coalesce(a.opted_out_by, i.merged_from, i.customer_id) end,
-                address = case when c.forgotten then '' else coalesce(
-                    a.address, case a.channel when 'email' then c.email when 'letter' then '' else c.phone end, '') end
-            from {owner} and {scope}
-            """,
+    sql(
+        connection,
+        f"""
+        with owned as materialized (
+            select a.ctid as place, i.* from {table} a, lateral (
+                select min(invoice_key) as invoice_key, min(merged_from) as merged_from, min(customer_id) as customer_id
+                from ({_BY_INVOICE} union all {_BY_CUSTOMER}) fitting having count(*) = 1) i
+            join customers c on c.customer_id = i.customer_id where {scope}
+        ), profiles as materialized (
+            select customer_id, forgotten, email, phone from customer_profiles
+            where customer_id in (select customer_id from owned)
         )
+        update {table} a set invoice_key = i.invoice_key,
+            note = case when not c.forgotten then a.note end,
+            opted_out_by = case when a.outcome = 'opted_out'
+                then coalesce(a.opted_out_by, i.merged_from, i.customer_id) end,
+            address = case when c.forgotten then '' else coalesce(
+                a.address, case a.channel when 'email' then c.email when 'letter' then '' else c.phone end, '') end
+        from owned i join profiles c using (customer_id) where a.ctid = i.place
+        """,
+    )
 
 
 def _one_row_each(attempts: Sequence[Attempt]) -> Iterator[tuple[Any, ...]]:

@@ -8,6 +8,9 @@ from payecho_pipeline.ledger.run.changes import ROW_IDS
 
 def money_faults(connection: Connection, most: int = 20) -> list[str]:
     """Every placed bank line is placed in full and once; every invoice is its allocations plus what is open."""
+    # Sorting is twice as quick as any plan that Postgres chooses: it bets on finding faults soon, or its hashes spill.
+    for setting in ("enable_indexscan = off", "enable_hashagg = off", "max_parallel_workers_per_gather = 0"):
+        sql(connection, f"set local {setting}")
     faults = sql(
         connection,
         f"""

@@ -72,9 +72,3 @@ def take_batch(connection: Connection, stage: Stage) -> Batch | None:
     """
     found = sql(connection, query, stage=stage.value).first()
     return Batch(*found) if found else None
-
-
-def await_batches(connection: Connection, stage: Stage) -> bool:
-    """Waits for those that others have in hand. True if one came back, because its process died."""
-    query = "select from night_work where stage = :stage and number is not null for share"
-    return bool(sql(connection, query, stage=stage.value).rowcount)
