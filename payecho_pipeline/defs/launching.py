@@ -37,6 +37,8 @@ def run_nightly(settings: Settings, day: date) -> None:
         error = event.step_failure_data.error
         if loss := postgres_loss(_recorded_causes(error)):
             raise PayEchoError(loss)
+        if error and error.cls_name == dg.DagsterExecutionInterruptedError.__name__:
+            break
         cause = (error.cause or error).message.strip() if error else "no cause was recorded"
         raise PayEchoError(f"The step {event.step_key} failed: {cause}\nDagster's UI has the run's log: `payecho dev`.")
     if not result.success:

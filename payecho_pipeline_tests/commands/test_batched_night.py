@@ -1,5 +1,6 @@
 """However a night is cut into batches, interrupted or killed, it ends with the same ledger."""
 
+import os
 import random
 import sys
 from contextlib import suppress
@@ -16,6 +17,7 @@ from payecho_pipeline.advice import cash, nightly
 from payecho_pipeline.commands import batches, night
 from payecho_pipeline.commands.inbox import load_inbox
 from payecho_pipeline.db.connection import reading
+from payecho_pipeline.domain.cores import on_cores
 from payecho_pipeline.domain.errors import PayEchoError
 from payecho_pipeline.domain.records import KINDS
 from payecho_pipeline.memory.finalize import METHODS
@@ -186,6 +188,11 @@ def test_a_night_on_two_cores_that_is_killed_leaves_no_process_and_gives_the_sam
     for helper in helpers:
         with suppress(psutil.NoSuchProcess):
             wait_for(lambda helper=helper: helper.status() == psutil.STATUS_ZOMBIE, 60)
+
+
+def test_a_helper_that_dies_is_reported_with_a_remedy():
+    with pytest.raises(PayEchoError, match="Run it again"):
+        list(on_cores(os._exit, [1] * 10, 2))
 
 
 def test_advice_and_cash_on_two_cores_are_those_of_one(books, monkeypatch):

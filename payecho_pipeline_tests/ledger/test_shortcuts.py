@@ -12,11 +12,14 @@ from rapidfuzz import fuzz
 from payecho_pipeline.db.connection import reading, sql
 from payecho_pipeline.domain.rules import Rules
 from payecho_pipeline.ledger.attribution import phrases
+from payecho_pipeline.ledger.attribution.invoice_names import first_names_from
 from payecho_pipeline.ledger.attribution.names import Directory, name_key, payer_key
 from payecho_pipeline.ledger.attribution.phrases import Phrase, outline_of, outlines_in, phrases_in, phrases_of
 from payecho_pipeline.ledger.rules.sums import only_choice
+from payecho_pipeline_tests.rows import invoice
 
-PIECES = ["INV", "in", "v", "A0", "0", "00", "7", "07", "10", "2026", "1,000.50", "26.07.24", "PO-12", "RF18", "ß", "٣"]
+PIECES = ["INV", "in", "v", "A0", "0", "00", "7", "07", "10", "2026"]
+PIECES += ["1,000.50", "26.07.24", "PO-12", "inv-3", "RF18", "ß", "٣"]
 TEXTS = st.lists(
     st.tuples(st.sampled_from(PIECES), st.sampled_from(["", " ", " ", "-", "/", "_", "."])), max_size=12
 ).map(lambda parts: "".join(piece + gap for piece, gap in parts))
@@ -58,6 +61,24 @@ def test_growing_phrases_along_the_names_finds_all_that_are_names(texts, chance)
 @given(TEXTS)
 def test_a_lines_outlines_are_those_of_all_its_phrases(text):
     assert outlines_in([text]) == {outline_of(each.name) for each in every_phrase(text)}
+
+
+def test_the_index_gives_the_first_name_with_each_beginning_and_what_may_follow_a_whole_one(books):
+    shared = [invoice(number, "1.00") for number in ("A-7", "B-7", "B-7-1")]
+    books.night(9, *shared, invoice("F-12", "1.00"), invoice("F-123", "1.00"), invoice("F-東", "1.00"))
+    with reading(books.settings) as connection:
+        assert first_names_from(connection, ["F.1", "F.12", "F.123", "F.2", "F.東", "7", "G"], strong=False) == {
+            "F.1": ["F.12"],
+            "F.12": ["F.12", "F.123"],
+            "F.123": ["F.123"],
+            "F.東": ["F.東"],
+            "7": ["7", "7."],
+        }
+
+
+@given(st.text(st.characters(max_codepoint=127), max_size=20))
+def test_a_name_in_ascii_has_the_key_that_it_has_beside_an_accent(name):
+    assert name_key(f"{name} e") == name_key(f"{name} é")
 
 
 def plainly_compared(spelling, customers, rules):
