@@ -50,7 +50,7 @@ class Books:
             self.drop("mail", message, f"{next(self._numbers):03}.eml")
         for kind, text in files.items():
             self.drop(kind, text)
-        for kind in FILE_KINDS:
+        for kind in filter(self._may_have_files, FILE_KINDS):
             load_inbox(self.settings, kind)
         read_facts(self.settings, day)
         night.close_books(self.settings, day)
@@ -60,6 +60,12 @@ class Books:
         with reading(self.settings) as connection:
             assert money_faults(connection) == []
         return advised
+
+    def _may_have_files(self, kind):
+        """Looking into empty folders would take a fifth of a small night."""
+        return self.settings.inbox_url or any(
+            path.name == kind or path.is_file() for path in self.settings.home.glob("inbox/*")
+        )
 
     def night(self, day, *rows, **more):
         """Run a day on rows made with `rows.invoice`, `line`, `attempt` and `email`."""

@@ -4,7 +4,7 @@ import hashlib
 import logging
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -52,9 +52,14 @@ class File(NamedTuple):
     written_at: datetime | None = None
 
 
+@cache
+def _release() -> str:
+    return version("payecho")
+
+
 def settings_digest(settings: Settings, saved: Sequence[SavedMap]) -> str:
     """A refused file deserves another try once the settings, the saved maps or the release have changed."""
-    bearing = settings.model_dump_json(include=_BEARS_ON_READING) + version("payecho")
+    bearing = settings.model_dump_json(include=_BEARS_ON_READING) + _release()
     bearing += "".join(each.model_dump_json() for each in saved)
     return hashlib.sha256(bearing.encode()).hexdigest()[:16]
 

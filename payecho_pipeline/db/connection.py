@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -21,6 +21,7 @@ SCHEMA = "payecho"
 HEAD = "0007"
 _MIGRATION_LOCK = 0x7061796563686F00
 _LARGE = 2_000
+_text = lru_cache(maxsize=1000)(text)
 
 
 class Lock(IntEnum):
@@ -40,7 +41,7 @@ class Lock(IntEnum):
 
 
 def sql(connection: Connection, statement: str, /, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
-    return connection.execute(text(statement), {name: as_parameter(value) for name, value in parameters.items()})
+    return connection.execute(_text(statement), {name: as_parameter(value) for name, value in parameters.items()})
 
 
 def copy_rows(connection: Connection, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
