@@ -9,14 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rapidfuzz import fuzz
 
-from payecho_pipeline.db.connection import reading, sql
+from payecho_pipeline.db.connection import reading, sql, writing
 from payecho_pipeline.domain.rules import Rules
 from payecho_pipeline.ledger.attribution import phrases
 from payecho_pipeline.ledger.attribution.invoice_names import first_names_from
 from payecho_pipeline.ledger.attribution.names import Directory, name_key, payer_key
 from payecho_pipeline.ledger.attribution.phrases import Phrase, outline_of, outlines_in, phrases_in, phrases_of
 from payecho_pipeline.ledger.rules.sums import only_choice
-from payecho_pipeline_tests.rows import invoice
+from payecho_pipeline.ledger.run.integrity import money_faults
+from payecho_pipeline_tests.rows import invoice, line
 
 PIECES = ["INV", "in", "v", "A0", "0", "00", "7", "07", "10", "2026"]
 PIECES += ["1,000.50", "26.07.24", "PO-12", "inv-3", "RF18", "ß", "٣"]
@@ -131,3 +132,16 @@ def test_lists_reach_postgres_whole(books):
         for some in (texts, texts[2:-1]):
             query = "select cast(:texts as text[]), :numbers"
             assert sql(connection, query, texts=some, numbers=numbers).one() == (some, numbers)
+
+
+def test_the_money_check_reads_each_table_a_few_times_though_statistics_are_stale(books):
+    books.night(9, invoice("F-1", "1.00"))
+    with writing(books.settings) as connection:
+        sql(connection, "analyze allocations, invoice_balances, invoices, bank_transactions")
+    numbers = [f"F-{number}" for number in range(100, 200)]
+    books.night(10, *(row for n in numbers for row in (invoice(n, "2.00"), line(f"T{n}", 10, "2.00", n))))
+    scans = "select sum(seq_scan + coalesce(idx_scan, 0)) from pg_stat_xact_user_tables"
+    with reading(books.settings) as connection:
+        before = sql(connection, scans).scalar()
+        assert money_faults(connection) == []
+        assert sql(connection, scans).scalar() - before < 20

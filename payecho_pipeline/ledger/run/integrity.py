@@ -8,9 +8,10 @@ from payecho_pipeline.ledger.run.changes import ROW_IDS
 
 def money_faults(connection: Connection, most: int = 20) -> list[str]:
     """Every placed bank line is placed in full and once; every invoice is its allocations plus what is open."""
-    # Sorting is twice as quick as any plan that Postgres chooses: it bets on finding faults soon, or its hashes spill.
-    for setting in ("enable_indexscan = off", "enable_hashagg = off", "max_parallel_workers_per_gather = 0"):
-        sql(connection, f"set local {setting}")
+    # It reads every row once. Left alone, the planner bets on finding faults soon, and its sums spill to disk.
+    for plan in ("nestloop", "indexscan", "hashagg"):
+        sql(connection, f"set local enable_{plan} = off")
+    sql(connection, "set local max_parallel_workers_per_gather = 0")  # Each worker would add up all the allocations.
     faults = sql(
         connection,
         f"""
