@@ -1,4 +1,4 @@
-"""Whole nights on three awkward ledgers, each at two sizes. Twice the size should take at most twice the time.
+"""Whole nights on four awkward ledgers, each at two sizes. Twice the size should take at most twice the time.
 
 python -m benchmarks.growth [customer] [text] [names] [lookalikes] [--scale 1] [--runs 3]
 
@@ -114,8 +114,9 @@ if __name__ == "__main__":
     given = parser.parse_args()
     for case in map(CASES.__getitem__, given.cases):
         sizes = [round(case.size * given.scale / part) for part in (2, 1)]
-        ledgers = (case.generate(size, random.Random(1)) for size in sizes)
-        half, whole = (statistics.median(night(each) for _ in range(given.runs)) for each in ledgers)
+        ledgers = [case.generate(size, random.Random(1)) for size in sizes]
+        runs = [[night(each) for each in ledgers] for _ in range(given.runs)]  # In turn, as a machine's speed wanders.
+        half, whole = map(statistics.median, zip(*runs, strict=True))
         print(
             f"{sizes[0]:,} and {sizes[1]:,} {case.unit}: {half:.1f} s and {whole:.1f} s, {whole / half:.1f} times",
             flush=True,
