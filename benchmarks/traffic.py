@@ -80,13 +80,15 @@ def peak_memory() -> Iterator[dict[str, float]]:
     peaks = {"GB": 0.0, "GB without the server": 0.0}
 
     def look() -> None:
-        sizes = {}
+        every = server = 0.0
         for child in psutil.Process(os.getpid()).children(recursive=True):
             with suppress(psutil.Error):
                 if "python" in Path((command := child.cmdline() or [""])[0]).name:
-                    sizes[child.pid, "serve" in command] = child.memory_info().rss / 1e9
-        sums = sum(sizes.values()), sum(size for (_, is_server), size in sizes.items() if not is_server)
-        peaks.update({name: max(peak, now) for (name, peak), now in zip(peaks.items(), sums, strict=True)})
+                    size = child.memory_info().rss / 1e9
+                    every += size
+                    server += size if "serve" in command else 0
+        peaks["GB"] = max(peaks["GB"], every)
+        peaks["GB without the server"] = max(peaks["GB without the server"], every - server)
 
     with _repeating(look, 0.5):
         yield peaks

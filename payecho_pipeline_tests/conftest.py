@@ -138,6 +138,12 @@ def model(books):
 
 
 @pytest.fixture
+def no_night_is_small(monkeypatch):
+    """So that even a few rows go through a night's batches."""
+    monkeypatch.setattr("payecho_pipeline.commands.night._SMALL_NIGHT_BYTES", 0)
+
+
+@pytest.fixture
 def corpus():
     if not (folder := os.environ.get("PAYECHO_TEST_CORPUS")):
         pytest.skip("PAYECHO_TEST_CORPUS does not name the folder of public sample files.")

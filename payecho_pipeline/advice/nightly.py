@@ -29,7 +29,7 @@ from payecho_pipeline.settings import Settings
 log = logging.getLogger(__name__)
 
 BATCH = 1000
-_BATCH_TO_ADVISE = 400
+_BATCH_TO_ADVISE = 400  # Smaller, so that a long worklist has enough batches to share out among the cores.
 _NOT_REACHED = Phrase("note.not_reached")
 
 

@@ -40,7 +40,7 @@ def worded(value: Any, language: str) -> Any:
 
 @cache
 def _wording(code: str, language: str) -> _Wording:
-    """As a macro, which takes half the time of rendering a template. A first night words millions of phrases."""
+    """As a macro, which needs no new context for each call. A first night words millions of phrases."""
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined)
     environment.filters |= {name: partial(getattr(formats, name), language=language) for name in _BY_LANGUAGE}
     environment.filters |= {"one_line": formats.one_line, "quoted": formats.quoted}

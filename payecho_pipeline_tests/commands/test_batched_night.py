@@ -29,11 +29,7 @@ from payecho_pipeline_tests.operations.conftest import variables
 from payecho_pipeline_tests.rows import invoice, line
 
 DAY = date(2026, 3, 31)
-
-
-@pytest.fixture(autouse=True)
-def _no_night_is_small(monkeypatch):
-    monkeypatch.setattr(night, "_SMALL_NIGHT_BYTES", 0)
+pytestmark = pytest.mark.usefixtures("no_night_is_small")
 
 
 class Killed(BaseException):

@@ -24,11 +24,7 @@ from payecho_pipeline_tests.books import Books
 from payecho_pipeline_tests.rows import attempt, files, invoice, line
 
 PAID = 600
-
-
-@pytest.fixture(autouse=True)
-def _no_night_is_small(monkeypatch):
-    monkeypatch.setattr(night, "_SMALL_NIGHT_BYTES", 0)
+pytestmark = pytest.mark.usefixtures("no_night_is_small")
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ _DIGITS = re.compile(r"\d+")
 _ACCENTED = re.compile("[\x80-\u024f]")
 _APOSTROPHES = re.compile("[.'\u2019]")
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~\u2010-\u2027\u3001\u3002]")
+# For `bytes.translate`: capitals become small, and punctuation a space.
 _PLAIN = _PUNCTUATION.sub(" ", bytes(range(128)).decode().lower()).encode() + bytes(128)
 
 
@@ -40,7 +41,7 @@ class Resemblance(NamedTuple):
 @lru_cache(maxsize=100_000)
 def name_key(name: str) -> str:
     """Equal for two spellings of one name. Only Latin letters lose their accents: other scripts would collide."""
-    if name.isascii():  # The same, in a third of the time.
+    if name.isascii():  # The same, without the three patterns.
         return " ".join(name.encode().replace(b"&", b" and ").translate(_PLAIN, b".'").decode().split()) or name
     latin = _ACCENTED.sub(lambda letter: anyascii(letter[0]), name)
     joined = _APOSTROPHES.sub("", latin.casefold().replace("&", " and "))

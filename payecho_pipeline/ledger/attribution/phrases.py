@@ -15,6 +15,7 @@ _NO_INVOICE_DIGITS = re.compile(
     r"(?<![\w./-])(?:\d\d?([./-])\d\d?\1(?:\d\d){1,2}|\d{4}-\d\d-\d\d|\d+(?:[.,']\d{3}){0,9}[.,]\d\d)(?![\w/-]|[.,]\d)"
     r"|\b(?!(?:INV|FACT|FAKT|RECH)[A-Z]*-|(?:NO|NR|REF?|RG|BILL)-)[A-Z]{1,4}-\d+"
 )
+# A quick look that must pass every text in which the pattern above finds anything.
 _MAY_BE_A_FIGURE = re.compile(r"[-./,](?=\d)(?:(?<=\d.)|(?<=[A-Z]-)(?<!\bINV-))")
 _SHORTHAND = re.compile(
     r"(?<![\w-])(?<![^\W_]/)((?:[^\W_]++[-/]){0,8}?[^\W\d_]*+)(\d{3,}+)"

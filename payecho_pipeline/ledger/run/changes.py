@@ -23,7 +23,7 @@ def take_changes(connection: Connection, condition: str) -> Work:
                 as customers,
             array(select {ROW_IDS} from taken where table_name = 'invoices') as invoices,
             array(select {ROW_IDS} from taken where table_name = 'bank_transactions') as lines,
-            array(select row_id from taken where table_name = 'messages') as messages,
+            array(select {ROW_IDS} from taken where table_name = 'messages') as messages,
             array(
                 select cast(key as text) from taken where table_name in ('customers', 'invoices') and key is not null
                 union select customer_id from taken join aliases on alias = key

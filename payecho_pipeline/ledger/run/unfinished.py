@@ -1,7 +1,7 @@
 """What an unfinished night has still to do. It is kept in Postgres, so that any process can go on with it."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from payecho_pipeline.db.connection import Lock, copy_rows, reading, sql, writing
 from payecho_pipeline.domain.errors import PayEchoError
+from payecho_pipeline.domain.progress import cut
 from payecho_pipeline.ledger.run.stages import Stage, Work
 from payecho_pipeline.settings import Settings
 
@@ -53,12 +54,8 @@ def pack(connection: Connection, stage: Stage, size: int, ordered: Callable[[set
     for stored in sql(connection, taken, stage=stage.value).scalars():
         items.update(json.loads(stored))
     waiting = ordered(items)
-
-    def batches() -> Iterator[tuple[str, int, str]]:
-        for number, start in enumerate(range(0, len(waiting), size), 1):
-            yield stage.value, number, json.dumps(waiting[start : start + size])
-
-    copy_rows(connection, "night_work", ("stage", "number", "items"), batches())
+    batches = ((stage.value, number, json.dumps(batch)) for number, batch in enumerate(cut(waiting, size), 1))
+    copy_rows(connection, "night_work", ("stage", "number", "items"), batches)
     return len(waiting)
 
 
