@@ -3,19 +3,17 @@
 import gc
 import os
 import signal
-import uuid
 from pathlib import Path
 
 import hypothesis
 import psycopg
 import pytest
 import pytest_timeout
-from sqlalchemy import make_url
 
 from payecho_pipeline import stack
-from payecho_pipeline.db.connection import connect
 from payecho_pipeline.settings import OFF, Settings
 from payecho_pipeline_tests.books import Books
+from payecho_pipeline_tests.databases import Databases
 from payecho_pipeline_tests.fakes import ScriptedModel, serving
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -70,41 +68,32 @@ def postgres(tmp_path_factory):
     with stack.services(Settings(home=tmp_path_factory.mktemp("services"))) as running:
         with psycopg.connect(running.database_url, autocommit=True) as connection:
             connection.execute("alter system set fsync = off")
+            connection.execute("alter system set autovacuum = off")
             connection.execute("select pg_reload_conf()")
         yield running
 
 
 @pytest.fixture(scope="session")
-def new_ledger(postgres, tmp_path_factory):
+def databases(postgres):
+    return Databases(postgres)
+
+
+@pytest.fixture(scope="session")
+def new_ledger(databases, tmp_path_factory):
     """Makes the settings of an empty ledger, with Hindsight and Ollama off."""
 
-    def database(name, template="template0"):
-        with psycopg.connect(postgres.database_url, autocommit=True) as connection:
-            connection.execute(f"create database {name} template {template} strategy file_copy")
-        return make_url(postgres.database_url).set(database=name).render_as_string(hide_password=False)
-
-    engines = [connect(postgres.model_copy(update={"database_url": database("migrated")}))]
-
     def make(**more):
-        while engines:  # Or the ledgers of earlier tests would use up the server's connections.
-            engines.pop().dispose()
-        url = database(f"ledger_{uuid.uuid4().hex}", "migrated")
-        with psycopg.connect(url) as connection:
-            connection.execute("update payecho.ledger set id = left(md5(random()::text), 16)")
         defaults = {"home": tmp_path_factory.mktemp("home"), "hindsight_url": OFF, "ollama_url": OFF}
-        made = Settings(**defaults | more, database_url=url)
-        engines.append(connect(made))
-        return made
+        return Settings(**defaults | more, database_url=databases.take())
 
     return make
 
 
 @pytest.fixture
-def settings(new_ledger, postgres):
+def settings(new_ledger, databases):
     made = new_ledger()
     yield made
-    with psycopg.connect(postgres.database_url, autocommit=True) as connection:
-        connection.execute(f"drop database if exists {make_url(made.database_url).database} with (force)")
+    databases.give_back(made.database_url)
 
 
 @pytest.fixture
