@@ -7,6 +7,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sqlalchemy import Connection
+
 from payecho_pipeline.advice.context import read_outlook
 from payecho_pipeline.advice.recheck import current_advice
 from payecho_pipeline.advice.recommendation import Recommendation, last_issued
@@ -80,6 +82,12 @@ def read_worklist(
         for row in found[offset:][:limit]
     ]
     return Page(rows, len(found), dict(Counter(row.action for row in everyone)), say_each(notices))
+
+
+def awaits_advice(connection: Connection) -> bool:
+    """Whether the latest night has closed the books, and advised nobody yet."""
+    query = "select from ledger where run_on > coalesce((select max(day) from recommendations), '-infinity')"
+    return bool(sql(connection, query).rowcount)
 
 
 def as_sheet(rows: list[dict[str, Any]]) -> Sheet:

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 
 from payecho_pipeline.commands.events import deliver_queued
 from payecho_pipeline.db.connection import Lock, is_held, reading
-from payecho_pipeline.queries.worklist import read_worklist
+from payecho_pipeline.queries.worklist import awaits_advice, read_worklist
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.web.problems import EXPECTED
 from payecho_pipeline.web.rendering import compile_templates
@@ -30,8 +30,8 @@ async def keeping_warm(app: FastAPI) -> AsyncIterator[None]:
 
 def warm(settings: Settings) -> None:
     with reading(settings) as connection:
-        if is_held(connection, Lock.NIGHT):  # It needs the cores, and is about to change the rows again.
-            return
+        if is_held(connection, Lock.NIGHT) or awaits_advice(connection):
+            return  # The run needs the cores, and is about to change the rows again.
     for day in sorted({settings.today(), (settings.now() + _AHEAD).date()}):
         read_worklist(settings, day, limit=0)
 

@@ -1,5 +1,5 @@
 import csv
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from unittest import mock
 from urllib.parse import parse_qs, urlsplit
 
@@ -7,9 +7,12 @@ import pytest
 
 from payecho_pipeline.advice import recheck
 from payecho_pipeline.commands.analytics import refresh_analytics
+from payecho_pipeline.commands.night import close_books
 from payecho_pipeline.settings import Settings
+from payecho_pipeline.web import warming
 from payecho_pipeline.web.links import draft_link
 from payecho_pipeline.web.warming import warm
+from payecho_pipeline_tests import rows
 from payecho_pipeline_tests.web.site import Person, ago, invoice, program, told
 
 MARKUP = '=1+1 <i>"Tom" & Co</i>'
@@ -114,3 +117,14 @@ def test_tomorrows_worklist_is_ready_at_midnight(company, person, monkeypatch):
     monkeypatch.setattr(Settings, "now", lambda _: midnight)
     monkeypatch.setattr(recheck, "read_contexts", mock.Mock(side_effect=AssertionError("It was worked out again.")))
     assert "21 days overdue" in person.open("/worklist").text_content()
+
+
+def test_the_worklist_is_not_worked_out_between_a_nights_books_and_its_advice(books, monkeypatch):
+    books.night(9, rows.invoice("F-1", "1.00"))
+    monkeypatch.setattr(warming, "read_worklist", read := mock.Mock())
+    close_books(books.settings, date(2026, 3, 10))
+    warm(books.settings)
+    assert not read.called
+    books.run(10)
+    warm(books.settings)
+    assert read.called
