@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from payecho_pipeline.db.connection import Lock, sql, take_lock
 from payecho_pipeline.domain.acts import OUTCOMES
-from payecho_pipeline.ledger.loading.attempts import complete_attempts
+from payecho_pipeline.ledger.loading.attempts import OF_THE_FORGOTTEN, complete_attempts
 from payecho_pipeline.ledger.loading.customers import find_customer
 from payecho_pipeline.ledger.run.texts import erase_readings
 from payecho_pipeline.memory.outbox import WHOLE_BANK, bank_id, doubt, withdraw
@@ -49,7 +49,9 @@ def forget(connection: Connection, customer_id: str) -> list[str]:
             id=customer_id,
         ).scalars()
     )
-    complete_attempts(connection, "reported_attempts", "c.forgotten and (a.note is not null or a.address <> '')")
+    complete_attempts(
+        connection, "reported_attempts", f"{OF_THE_FORGOTTEN} and (a.note is not null or a.address <> '')"
+    )
     for statement in (
         *(
             f"update {table} set record = record || '{blank}' where table_name = '{of}' and {theirs}"

@@ -23,6 +23,10 @@ _BY_INVOICE = """
     where invoice_number = a.invoice_number and coalesce(invoice_key = a.invoice_key, coalesce(entity = a.entity, true)
         and coalesce(a.customer_id in (customer_id, merged_from), a.customer_id is null))
 """
+# A scope. By the number most attempts are ruled out before their invoice is looked up.
+OF_THE_FORGOTTEN = """c.forgotten and a.invoice_number in (
+    select invoice_number from invoices join customers using (customer_id) where forgotten union select '')
+"""
 _BY_CUSTOMER = "select '', alias, customer_id from aliases where a.invoice_number = '' and alias = a.customer_id"
 
 
