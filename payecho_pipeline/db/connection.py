@@ -11,7 +11,7 @@ import psycopg
 import sqlalchemy
 from sqlalchemy import Connection, CursorResult, Engine, create_engine, event, make_url, text
 
-from payecho_pipeline.db.arrays import as_parameter
+from payecho_pipeline.db.literals import as_parameter
 from payecho_pipeline.domain.errors import PayEchoError
 from payecho_pipeline.settings import Settings
 
@@ -45,9 +45,13 @@ def sql(connection: Connection, statement: str, /, **parameters: Any) -> CursorR
 
 
 def copy_rows(connection: Connection, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    rest = iter(rows)
+    if (first := next(rest, None)) is None:
+        return
     driver = cast("psycopg.Connection[Any]", connection.connection.driver_connection)
     with driver.cursor() as cursor, cursor.copy(f"copy {table} ({', '.join(columns)}) from stdin") as copy:
-        for row in rows:
+        copy.write_row(first)
+        for row in rest:
             copy.write_row(row)
 
 

@@ -1,12 +1,12 @@
 """The outbox: what each customer's bank should hold. It changes in the same transaction as the facts."""
 
 import hashlib
-import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from pydantic_core import to_json
 from sqlalchemy import Connection
 
 from payecho_pipeline.db.connection import copy_rows, sql, stage
@@ -126,8 +126,8 @@ def _row(ledger_id: str, story: Story) -> tuple[Any, ...]:
     *told, metadata, details = story
     return (
         *told,
-        json.dumps(metadata),
-        None if details is None else json.dumps(details),
+        to_json(metadata).decode(),
+        None if details is None else to_json(details).decode(),
         bank_id(ledger_id, story.customer_id),
         text_hash(story.narrative),
     )

@@ -4,7 +4,7 @@ Hindsight keeps a document's old timestamp when its text is unchanged, so every 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 from payecho_pipeline.domain.phrases import Phrase
 from payecho_pipeline.ledger.rules.account import Logged
-from payecho_pipeline.ledger.rules.debt import Debt
+from payecho_pipeline.ledger.rules.debt import Debt, Payment
 from payecho_pipeline.ledger.rules.verdicts import Verdict, contact_id, document_id
 from payecho_pipeline.ledger.run.results import Settled
 from payecho_pipeline.text import say
@@ -22,6 +22,7 @@ from payecho_pipeline.text.formats import one_line, quotable
 _MOST_INVOICES = 4  # Hindsight splits a text of over 3,000 characters, and a long one crowds out the rest in recall.
 _MOST_STEPS = 12
 _NUMBER_LENGTH = 60
+_DEDUCTIONS = ("discount", "withholding", "credit_note")
 
 
 class Story(NamedTuple):
@@ -51,7 +52,7 @@ def stories_of(settled: Settled, zone: ZoneInfo) -> Iterator[Story]:
         contacts[contact_id(customer_id, verdict.reminder)].append(verdict)
     for document, verdicts in contacts.items():
         if all(verdict.outcome for verdict in verdicts):
-            yield _contact(customer_id, document, sorted(verdicts, key=lambda v: v.debt.bill.number), zone)
+            yield _contact(customer_id, document, verdicts, zone)
     answers = {verdict.reminder.answer.activity_id for verdict in settled.verdicts if verdict.reminder.answer}
     for act in settled.account.logged:
         if act.outcome == "opted_out" and act.is_theirs and act.activity_id not in answers:
@@ -63,32 +64,40 @@ def stories_of(settled: Settled, zone: ZoneInfo) -> Iterator[Story]:
 
 def _invoice(customer_id: str, debt: Debt, zone: ZoneInfo) -> Story:
     bill, state = debt.bill, debt.states[-1]
-    ending: Phrase | str
     if state.paid_on:
-        ending = _paid_on(state.paid_on, (state.paid_on - debt.last_due_on).days)
+        ending = _recurring("story.invoice.paid_on", day=state.paid_on, late=_lateness(state.paid_on, debt.last_due_on))
     else:
-        unpaid = {"unpaid": debt.ended, "currency": bill.currency}
-        ending = Phrase(f"story.invoice.{state.status}", {"day": state.since, **unpaid})
-    returned_on = max((payment.returned_on for payment in debt.payments if payment.returned_on), default=None)
-    taken = [kind for kind in ("discount", "withholding", "credit_note") if debt.deducted.get(kind)]
-    less = [Phrase(f"story.less.{kind}", _named(debt, debt.deducted[kind])) for kind in taken]
-    values: dict[str, Any] = {"due_on": debt.last_due_on, "ending": ending, "returned_on": returned_on, "less": less}
-    values |= {"instalments": len(bill.instalments)}
-    text = say(Phrase("story.invoice.whole", _named(debt, bill.amount) | values))
+        ending = _recurring(f"story.invoice.{state.status}", day=state.since, unpaid=debt.ended, currency=bill.currency)
+    taken = filter(debt.deducted.get, _DEDUCTIONS)
+    values = {
+        "number": _number(debt),
+        "amount": bill.amount,
+        "currency": bill.currency,
+        "instalments": len(bill.instalments),
+        "due_on": debt.last_due_on,
+        "ending": ending,
+        "less": [Phrase(f"story.less.{kind}", _named(debt, debt.deducted[kind])) for kind in taken],
+        "returned_on": _last_return(debt.payments),
+    }
+    text = say(Phrase("story.invoice.whole", values))
     metadata = {"outcome": state.status, "invoice_number": bill.number}
     document = document_id("invoice", customer_id, bill.key)
     return Story(customer_id, document, "invoice", _start_of(state.since, zone), text, metadata)
 
 
 @lru_cache(maxsize=100_000)
-def _paid_on(day: date, late: int) -> str:
-    """A million payments have few days between them."""
-    return say(Phrase("story.invoice.paid_on", {"day": day, "late": late}))
+def _recurring(code: str, **values: Hashable) -> str:
+    """For the parts that many stories share: a million payments have few days between them."""
+    return say(Phrase(code, values))
 
 
-@lru_cache(maxsize=100_000)
-def _when(day: date, late: int) -> str:
-    return say(Phrase("story.when.on", {"day": day, "late": late}))
+def _lateness(paid_on: date, due_on: date) -> str:
+    return _recurring("common.lateness", days=(paid_on - due_on).days)
+
+
+def _last_return(payments: Sequence[Payment]) -> date | None:
+    days = [payment.returned_on for payment in payments if payment.returned_on]
+    return max(days) if days else None
 
 
 def _opt_out(customer_id: str, act: Logged) -> Story:
@@ -98,6 +107,7 @@ def _opt_out(customer_id: str, act: Logged) -> Story:
 
 
 def _contact(customer_id: str, document: str, verdicts: Sequence[Verdict], zone: ZoneInfo) -> Story:
+    verdicts = sorted(verdicts, key=lambda verdict: verdict.debt.bill.number)
     steps: dict[Debt, list[Verdict]] = defaultdict(list)
     for verdict in sorted(verdicts, key=lambda verdict: (verdict.debt.bill.number, verdict.deadline)):
         steps[verdict.debt].append(verdict)
@@ -106,10 +116,10 @@ def _contact(customer_id: str, document: str, verdicts: Sequence[Verdict], zone:
     outcomes = {verdict.outcome or "" for verdict in verdicts}
     # Each part payment has an amount of its own, even where they are equal.
     alike = endings.count(endings[0]) == len(endings) and len(outcomes) == 1 and "partially_paid" not in outcomes
-    each = [
+    each = (
         Phrase("story.contact.ending_of", {"number": _number(verdict.debt), "ending": ending})
         for verdict, ending in zip(shown, endings, strict=True)
-    ]
+    )
     values = {
         "day": sent.sent_on,
         "channel": sent.channel,
@@ -119,7 +129,7 @@ def _contact(customer_id: str, document: str, verdicts: Sequence[Verdict], zone:
         "words": next(
             (v.reminder.answer.words for v in verdicts if v.reminder.answer and v.reminder.answer.words), None
         ),
-        "endings": endings[:1] if alike or len(steps) == 1 else each,
+        "endings": endings[:1] if alike or len(steps) == 1 else list(each),
     }
     metadata = {
         "channel": sent.channel,
@@ -128,60 +138,58 @@ def _contact(customer_id: str, document: str, verdicts: Sequence[Verdict], zone:
     }
     ended_at = max(_start_of(max(verdict.decided_on or date.min for verdict in verdicts), zone), sent.sent_at)
     story = Story(customer_id, document, "contact", ended_at, say(Phrase("story.contact.whole", values)), metadata)
-    return with_note(story, "; ".join(dict.fromkeys(v.reminder.note for v in verdicts if v.reminder.note)))
+    notes = [verdict.reminder.note for verdict in verdicts if verdict.reminder.note]
+    return with_note(story, "; ".join(dict.fromkeys(notes))) if notes else story
 
 
-def _endings(steps: Sequence[Verdict], most: int) -> Phrase:
+def _endings(steps: Sequence[Verdict], most: int) -> str:
     if len(steps) == 1:
         return _ending(steps[0])
     values = {"plan": any(step.earlier for step in steps), "more": len(steps[most:])}
-    return Phrase("story.contact.steps", values | {"endings": [_ending(step) for step in steps[:most]]})
+    return say(Phrase("story.contact.steps", values | {"endings": [_ending(step) for step in steps[:most]]}))
 
 
-def _ending(verdict: Verdict) -> Phrase:
+def _ending(verdict: Verdict) -> str:
     reminder, outcome = verdict.reminder, verdict.outcome
     if outcome == "undeliverable":
-        return Phrase("story.contact.undeliverable")
+        return _recurring("story.contact.undeliverable")
     if outcome == "no_response":
         by_day = None if reminder.outcome else verdict.overtaken_on or verdict.deadline
-        return Phrase("story.contact.no_response", {"day": by_day})
+        return _recurring("story.contact.no_response", day=by_day)
     deeds = []
     if reminder.responded_on and reminder.is_reminder and not verdict.earlier:
-        deeds.append(Phrase("story.deed.answered", {"days": max((reminder.responded_on - reminder.sent_on).days, 0)}))
+        deeds.append(_recurring("story.deed.answered", days=max((reminder.responded_on - reminder.sent_on).days, 0)))
     if verdict.promise_made_on or outcome == "promise_broken":
         promised = {"amount": reminder.promised_amount, "currency": verdict.debt.bill.currency}
         shared = reminder.share is not None
-        deeds.append(Phrase("story.deed.promised", {"day": reminder.promised_on, "shared": shared, **promised}))
+        deeds.append(_recurring("story.deed.promised", day=reminder.promised_on, shared=shared, **promised))
     if outcome in ("refused", "disputed", "dispute_resolved", "opted_out"):
-        deeds.append(Phrase(f"story.deed.{outcome}"))
+        deeds.append(_recurring(f"story.deed.{outcome}"))
     elif outcome in ("paid", "partially_paid", "payment_returned"):
         deeds.append(_payment(verdict))
-    return Phrase("story.contact.deeds", {"deeds": deeds, "sequel": _sequel(verdict)})
+    return _recurring("story.contact.deeds", deeds=tuple(deeds), sequel=_sequel(verdict))
 
 
-def _payment(verdict: Verdict) -> Phrase:
+def _payment(verdict: Verdict) -> str:
     bill, kept, when = verdict.debt.bill, verdict.kept_payments, None
     if verdict.payments:
         last = (kept or verdict.payments)[-1]
-        parts = verdict.debt.open_parts(verdict.debt.open_before(last.day))
-        late = (last.day - (parts[0].due_on if parts else bill.due_on)).days
-        on_day = _when(last.day, late)
-        when = on_day if last.dated else Phrase("story.when.by", {"day": last.day})
-    part = sum(payment.amount for payment in kept)
-    if verdict.outcome != "partially_paid":
-        told = part if verdict.amount is not None else None
-        return Phrase("story.deed.paid", {"part": told, "currency": bill.currency, "when": when})
-    return Phrase("story.deed.paid_a_part", {"part": part, "currency": bill.currency, "when": when})
+        parts = verdict.debt.open_parts(verdict.debt.open_before(last.day)) if bill.instalments else ()
+        late = _lateness(last.day, parts[0].due_on if parts else bill.due_on)
+        when = _recurring("story.when.on" if last.dated else "story.when.by", day=last.day, late=late)
+    in_part = verdict.outcome == "partially_paid"
+    part = sum(payment.amount for payment in kept) if in_part or verdict.amount is not None else None
+    code = "story.deed.paid_a_part" if in_part else "story.deed.paid"
+    return _recurring(code, part=part, currency=bill.currency, when=when)
 
 
-def _sequel(verdict: Verdict) -> Phrase | None:
-    returned_on = max((payment.returned_on for payment in verdict.payments if payment.returned_on), default=None)
-    if returned_on or verdict.outcome == "payment_returned":
-        return Phrase("story.sequel.returned", {"another": bool(verdict.kept_payments), "day": returned_on})
+def _sequel(verdict: Verdict) -> str | None:
+    if (returned_on := _last_return(verdict.payments)) or verdict.outcome == "payment_returned":
+        return _recurring("story.sequel.returned", another=bool(verdict.kept_payments), day=returned_on)
     if verdict.outcome == "promise_broken" or verdict.fell_short:
-        return Phrase("story.sequel.promise_broken")
+        return _recurring("story.sequel.promise_broken")
     if verdict.outcome == "responded" and verdict.promise_made_on and verdict.overtaken_on:
-        return Phrase("story.sequel.promise_replaced", {"day": verdict.overtaken_on})
+        return _recurring("story.sequel.promise_replaced", day=verdict.overtaken_on)
     return None
 
 
@@ -198,5 +206,6 @@ def _number(debt: Debt) -> str:
     return number if len(number) <= _NUMBER_LENGTH and number.isprintable() else one_line(number, _NUMBER_LENGTH)
 
 
+@lru_cache(maxsize=5_000)
 def _start_of(day: date, zone: ZoneInfo) -> datetime:
     return datetime.combine(day, time.min, zone)

@@ -11,7 +11,7 @@ from payecho_pipeline.domain.phrases import Phrase
 from payecho_pipeline.text import formats
 from payecho_pipeline.text.catalogue import ENGLISH, entries
 
-_WORDY = (Phrase, list)
+_WORDY = frozenset((Phrase, list))
 _BY_LANGUAGE = ("channel_name", "counted", "listed", "long_date", "money", "number", "sums")
 
 
@@ -24,7 +24,7 @@ def say(phrase: Phrase, language: str = ENGLISH) -> str:
     """A value may be a Phrase, or a list of them. Only the catalogue's own text is ever read as a template."""
     macro, undefined = _wording(phrase.code, language)
     values = map(phrase.values.get, undefined, undefined.values())
-    return macro(*[worded(value, language) if isinstance(value, _WORDY) else value for value in values])
+    return macro(*[worded(value, language) if type(value) in _WORDY else value for value in values])
 
 
 def say_each(phrases: Iterable[Phrase | None]) -> list[str]:
@@ -42,7 +42,9 @@ def worded(value: Any, language: str) -> Any:
 def _wording(code: str, language: str) -> _Wording:
     """As a macro, which needs no new context for each call. A first night words millions of phrases."""
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined)
-    environment.filters |= {name: partial(getattr(formats, name), language=language) for name in _BY_LANGUAGE}
+    for name in _BY_LANGUAGE:
+        in_english = getattr(formats, name)
+        environment.filters[name] = in_english if language == ENGLISH else partial(in_english, language=language)
     environment.filters |= {"one_line": formats.one_line, "quoted": formats.quoted}
     environment.globals = {"say": lambda code, **values: say(Phrase(code, values), language)}
     source = entries(language)[code].removesuffix("\n")

@@ -48,7 +48,13 @@ def figure(amount: Decimal, currency: str, language: str = ENGLISH) -> str:
 
 
 def money(amount: Decimal, currency: str, language: str = ENGLISH) -> str:
-    return entries(language)["format.money"].format(figure=figure(amount, currency, language), currency=currency)
+    before, after = _around_figure(currency, language)
+    return f"{before}{figure(amount, currency, language)}{after}"
+
+
+@cache
+def _around_figure(currency: str, language: str) -> list[str]:
+    return entries(language)["format.money"].replace("{currency}", currency).split("{figure}")
 
 
 def sums(amounts: Mapping[str, Decimal], language: str = ENGLISH) -> str:

@@ -2,6 +2,7 @@
 
 import random
 import re
+from datetime import date
 from decimal import Decimal
 
 import pytest
@@ -11,6 +12,8 @@ from rapidfuzz import fuzz
 
 from payecho_pipeline.db.connection import reading, sql, writing
 from payecho_pipeline.domain.rules import Rules
+from payecho_pipeline.ingest.values.cells import shown
+from payecho_pipeline.ingest.values.spellings import loose
 from payecho_pipeline.ledger.attribution import phrases
 from payecho_pipeline.ledger.attribution.invoice_names import first_names_from
 from payecho_pipeline.ledger.attribution.names import Directory, name_key, payer_key
@@ -82,6 +85,16 @@ def test_a_name_in_ascii_has_the_key_that_it_has_beside_an_accent(name):
     assert name_key(f"{name} e") == name_key(f"{name} é")
 
 
+@given(st.text("aZ09", min_size=1, max_size=20))
+def test_a_plain_word_is_as_loose_as_it_is_beside_punctuation(word):
+    assert loose(word) == loose(f"{word}.")
+
+
+@given(st.text(st.characters(categories=("L", "N", "P")), max_size=20))
+def test_printable_text_is_shown_as_it_is_beside_a_line_break(text):
+    assert shown(text) == shown(f"{text}\n")
+
+
 def plainly_compared(spelling, customers, rules):
     short = payer_key(spelling)
     owners = {c for c, full, _ in customers if full == spelling} or {c for c, _, key in customers if key == short}
@@ -132,6 +145,12 @@ def test_lists_reach_postgres_whole(books):
         for some in (texts, texts[2:-1]):
             query = "select cast(:texts as text[]), :numbers"
             assert sql(connection, query, texts=some, numbers=numbers).one() == (some, numbers)
+
+
+def test_days_reach_postgres_whole(books):
+    with reading(books.settings) as connection:
+        for day in (date.min, date(999, 2, 3), date(2026, 3, 1), date.max):
+            assert sql(connection, "select :day, cast(:days as date[])", day=day, days=[day]).one() == (day, [day])
 
 
 def test_the_money_check_reads_each_table_a_few_times_though_statistics_are_stale(books):

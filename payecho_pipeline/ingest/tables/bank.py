@@ -62,10 +62,9 @@ def records(table: Table) -> list[BankEntry]:
     out_sign = 1 if sum(amount < 0 for amount in outgoing) * 2 > len(outgoing) else -1
     signed = any(amount and amount < 0 for amount in table.values.get("amount", ()))
     reversals = set(table.marked(table.layout.preset.reversal_where))
-    entries = []
-    for row in table.rows(*BankEntry._fields[1:-1], "money_in", "money_out", "direction"):
-        entry, (money_in, money_out, direction) = BankEntry(*row[:-3]), row[-3:]
-        amount: Decimal | None = entry.amount
+    entries, as_written = [], map(BankEntry._make, table.rows(*BankEntry._fields[1:]))
+    of_money = table.rows("amount", "money_in", "money_out", "direction")
+    for entry, (_, amount, money_in, money_out, direction) in zip(as_written, of_money, strict=True):
         if money_in and money_out:
             table.reject(entry.line, "money_out", f"stands beside an amount in `{table.header('money_in')}`. Keep one")
             continue

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
 from functools import cache
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from payecho_pipeline.domain.records import Instalment, Invoice, InvoiceStatus
+from payecho_pipeline.domain.records import Instalment, Invoice
 from payecho_pipeline.ingest.tables import discounts, home_amounts, parts
 from payecho_pipeline.ingest.tables.columns import STAND_INS
 from payecho_pipeline.ingest.tables.table import Table
@@ -93,7 +93,9 @@ def records(table: Table, home_currency: str) -> list[Invoice]:
     invoices = []
     for first in firsts.values():
         whole = parts.join(table, repeated[first.line]) if first.line in repeated else first
-        if whole and (excess := _excess(whole)):
+        if whole and not (whole.instalments or whole.disputed_amount):
+            invoices.append(whole)
+        elif whole and (excess := _excess(whole)):
             for row in repeated.get(first.line, [first]):
                 table.reject(row.line, excess, f"comes to more than the invoice's total of {whole.amount}. Correct it")
         elif whole:
@@ -112,7 +114,8 @@ def _excess(invoice: Invoice) -> str | None:
 def _invoices(table: Table) -> Iterator[Invoice]:
     reversed_sign = table.layout.file_map.sign == "reversed"
     for row in map(_Row._make, table.rows(*_Row._fields[1:])):
-        status, paid_on, balance, part = row.status, row.paid_on, row.balance, row.instalment_amount
+        status: Any = row.status
+        paid_on, balance, part = row.paid_on, row.balance, row.instalment_amount
         if row.payment_status and status in (None, "open"):
             status = row.payment_status
         if row.voided:
@@ -137,29 +140,33 @@ def _invoices(table: Table) -> Iterator[Invoice]:
             table.reject(row.line, "instalment_amount", "is negative. Correct it")
             continue
         due_on = row.due_on or row.issued_on
-        schedule = (Instalment(due_on, part),) if part and row.amount is not None else _deposit(row, amount, balance)
-        yield Invoice(
-            line=row.line,
-            invoice_number=row.invoice_number,
-            customer_id=row.customer_id,
-            customer_name=row.customer_name,
-            issued_on=row.issued_on,
-            due_on=schedule[0].due_on if schedule else due_on,
-            amount=amount,
-            currency=row.currency,
-            status=cast("InvoiceStatus | None", status),
-            paid_on=paid_on,
-            balance=balance,
-            disputed=by_status or (True if row.disputed is None and row.disputed_amount else row.disputed),
-            reference=row.reference,
-            applies_to=row.applies_to,
-            entity=row.entity,
-            discount_percent=row.discount_percent,
-            discount_until=row.discount_until,
-            disputed_amount=row.disputed_amount,
-            instalments=schedule,
-            disputed_by_status=by_status,
-            customer_email=row.customer_email,
+        schedule: tuple[Instalment, ...] = ()
+        if part and row.amount is not None:
+            schedule = (Instalment(due_on, part),)
+        elif row.first_instalment:
+            schedule = _deposit(row, amount, balance)
+        yield Invoice(  # With keywords this alone would take a fifth of a file's reading.
+            row.line,
+            row.invoice_number,
+            row.customer_id,
+            row.customer_name,
+            row.issued_on,
+            schedule[0].due_on if schedule else due_on,
+            amount,
+            row.currency,
+            status,
+            paid_on,
+            balance,
+            by_status or (True if row.disputed is None and row.disputed_amount else row.disputed),
+            row.reference,
+            row.applies_to,
+            row.entity,
+            row.discount_percent,
+            row.discount_until,
+            row.disputed_amount,
+            schedule,
+            by_status,
+            row.customer_email,
         )
 
 

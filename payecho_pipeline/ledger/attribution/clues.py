@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.db.arrays import integer_array, text_array
 from payecho_pipeline.db.connection import copy_rows, sql
+from payecho_pipeline.db.literals import integer_array, text_array
 from payecho_pipeline.domain.rules import LedgerRules
 from payecho_pipeline.ledger.attribution.invoice_names import BEARERS, first_names_from, read_bearers
 from payecho_pipeline.ledger.attribution.names import name_key, resembles

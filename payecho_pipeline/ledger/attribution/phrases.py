@@ -93,7 +93,7 @@ def phrases_in(texts: Sequence[str], complete: Completing) -> list[list[Phrase]]
     return [sorted(phrases, key=_START) for phrases in found]
 
 
-@lru_cache(maxsize=5_000)
+@lru_cache(maxsize=8_000)
 def _tokens(text: str) -> Tokens:
     """A batch's texts are split for their phrases, and again for their outlines."""
     return tuple((_ASCII_TOKEN if text.isascii() else TOKEN).findall(text.upper()))

@@ -67,14 +67,10 @@ def documents_named(
 
     `INV-101 5 March` might be INV-1015, so glued digits come last and are weak, unless they are a creditor reference.
     """
-
-    def doubtful(phrase: Phrase) -> bool:
-        return phrase.glued and not phrase.name.startswith("RF.")
-
     horizon = booked_on + timedelta(rules.prepayment_days)
     used: set[int] = set()
     named: dict[int, Named] = {}
-    for phrase in sorted((p for p in phrases if p.name in known), key=lambda p: (doubtful(p), p.start - p.end)):
+    for phrase in sorted([p for p in phrases if p.name in known], key=lambda p: (_is_doubtful(p), p.start - p.end)):
         if not used.isdisjoint(range(phrase.start, phrase.end)):
             continue
         bearers = [
@@ -86,13 +82,17 @@ def documents_named(
             continue
         used.update(range(phrase.start, phrase.end))
         tied = _likeliest(bearers, booked_on) if len(bearers) > 1 else bearers
-        if len(tied) > 1 or doubtful(phrase):
+        if len(tied) > 1 or _is_doubtful(phrase):
             tied = [each._replace(strong=False) for each in tied]
         # Where entities share a number, the payer or the amount must tell which is meant.
         for each in tied if len(tied) == 1 or len({each.entity for each in tied}) == len(tied) else ():
             if each.payable and (each.strong or each.invoice_id not in named):
                 named[each.invoice_id] = each
     return list(named.values())
+
+
+def _is_doubtful(phrase: Phrase) -> bool:
+    return phrase.glued and not phrase.name.startswith("RF.")
 
 
 def _likeliest(bearers: Sequence[Named], booked_on: date) -> list[Named]:

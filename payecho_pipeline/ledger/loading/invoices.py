@@ -1,7 +1,7 @@
 """Loading invoices and credit notes, and closing those that a list of open items no longer has."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, cast
 
@@ -22,7 +22,8 @@ INVOICES = Table(
     ("invoice_number", *Owner._fields, *Invoice._fields[4:-1]),
     ("invoice_number", "customer_id", "issued_on", "due_on", "amount", "currency", "disputed_by_status"),
 )
-_MENTION = attrgetter("customer_id", "customer_name")
+_IDENTITY = attrgetter("entity", "invoice_number")
+_MENTION: Callable[[Invoice], Any] = attrgetter("customer_id", "customer_name")
 _TERMS = attrgetter(*INVOICES.fields[3:-2])
 _SETTLEMENT = ("status", "paid_on", "balance")
 
@@ -43,9 +44,9 @@ class MassClosure(PayEchoError):
 def load_invoices(
     connection: Connection, import_id: int | None, reading: Reading, rules: Rules, *, event: bool, confirmed: bool
 ) -> tuple[int, list[Reject]]:
-    records = {
-        (record.entity, record.invoice_number): record for record in cast("Sequence[Invoice]", reading.records)
-    }.values()
+    records = dict(
+        zip(map(_IDENTITY, reading.records), cast("Sequence[Invoice]", reading.records), strict=True)
+    ).values()
     if import_id:
         emails = dict.fromkeys(map(Mention._make, dict.fromkeys(map(_MENTION, records))))
         emails |= {Mention._make(_MENTION(each)): each.customer_email for each in records if each.customer_email}
@@ -58,7 +59,7 @@ def load_invoices(
     def rows() -> Iterator[tuple[Any, ...]]:
         for record in records:
             number = record.invoice_number
-            if owner := owners.get(cast("Mention", _MENTION(record))):
+            if owner := owners.get(_MENTION(record)):
                 schedule = json.dumps(record.instalments, default=str) if record.instalments else None
                 yield number, record.line, number, *owner, *_TERMS(record), schedule, record.disputed_by_status
             else:

@@ -87,8 +87,8 @@ class Cashbook:
                 self.book(line, place_on(debt), rule, share)
                 for kind, amount in deductions.items():
                     self.book(line, place_on(debt, kind), rule, amount)
-                gaps = debt.receive(day, share, sum(deductions.values(), ZERO), line.id)
-                self._book_gaps(debt, gaps, day, rule, line)
+                if gaps := debt.receive(day, share, sum(deductions.values(), ZERO), line.id):
+                    self._book_gaps(debt, gaps, day, rule, line)
 
     def release(self, line: BankLine, debt: Debt, amount: Decimal, day: date, rule: str) -> None:
         """Take so much of a receipt off an invoice, with whatever was deducted on the strength of it."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from itertools import pairwise
 from typing import NamedTuple
 
 from payecho_pipeline.domain.records import Instalment
@@ -65,7 +66,8 @@ class Debt:
 
     def __init__(self, bill: Bill, day: date) -> None:
         self.bill = bill
-        self.covered = self.credited = self.shown = self.dated = self.ended = ZERO
+        self.uncovered = bill.amount - ZERO
+        self.credited = self.shown = self.dated = self.ended = ZERO
         self.ending = ""
         self.heard = ZERO  # What the latest export calls paid.
         self.deducted: dict[str, Decimal] = defaultdict(Decimal)  # By kind.
@@ -74,19 +76,12 @@ class Debt:
         void = bill.versions[-1].status == "void"
         self.statements = [] if void else statements(bill, day)
         status = "void" if void else "open" if bill.amount else "paid"
-        self.states = [State(bill.issued_on, ZERO if void else bill.amount, status, None)]
+        self.payable, self.open = not void, ZERO if void else bill.amount
+        self.states = [State(bill.issued_on, self.open, status, None)]
 
     @property
-    def payable(self) -> bool:
-        return self.states[0].status != "void"
-
-    @property
-    def open(self) -> Decimal:
-        return self.states[-1].open_amount
-
-    @property
-    def uncovered(self) -> Decimal:
-        return self.bill.amount - self.covered
+    def covered(self) -> Decimal:
+        return self.bill.amount - self.uncovered
 
     @property
     def last_due_on(self) -> date:
@@ -103,7 +98,10 @@ class Debt:
         return last.day if last and (last.paid == self.bill.amount or last.ending == "closed") else None
 
     def open_before(self, day: date) -> Decimal:
-        return next((s.open_amount for s in reversed(self.states) if s.since < day), self.bill.amount)
+        for state in reversed(self.states):
+            if state.since < day:
+                return state.open_amount
+        return self.bill.amount
 
     def receive(self, day: date, amount: Decimal, deducted: Decimal, line_id: int) -> list[Gap]:
         before = self.open + self.ended
@@ -116,7 +114,7 @@ class Debt:
     def explain(self, day: date, amount: Decimal, paid_on: date | None, *, credited: bool = False) -> list[Gap]:
         """So much of what only the export accounted for is now pointed to. The open amount stays."""
         gaps = self._unshow(amount)
-        self.covered += amount
+        self.uncovered -= amount
         self.credited += amount if credited else ZERO
         self._note(day, paid_on, proven=not self.uncovered)
         return gaps
@@ -129,7 +127,7 @@ class Debt:
         return gaps
 
     def take_back(self, day: date, amount: Decimal, line_id: int | None) -> None:
-        self.covered -= amount
+        self.uncovered += amount
         standing = [payment for payment in self.payments if not payment.returned_on]
         # The export may have told of this money before the bank did.
         for payment in [p for p in standing if p.line_id == line_id] or [p for p in standing if not p.line_id][-1:]:
@@ -138,7 +136,7 @@ class Debt:
 
     def release(self, day: date, amount: Decimal, deducted: Decimal, line_id: int) -> None:
         """A receipt turns out to have paid less of it. That is a correction, not a returned payment."""
-        self.covered -= amount + deducted
+        self.uncovered += amount + deducted
         self._retract(amount, line_id)
         self._note(day, None)
 
@@ -186,26 +184,29 @@ class Debt:
         """Of two words on one day, the later in `disputes` stands."""
         states = {state.since: state for state in self.states}
         words = {max(day, self.bill.issued_on): word for day, word in disputes}
-        days = sorted(states.keys() | words.keys())
-        state, disputed = self.states[0], ZERO
-        for day, until in zip(days, [*days[1:], date.max], strict=True):
+        days = sorted({**states, **words})
+        state, disputed, instalments, due_on = self.states[0], ZERO, self.bill.instalments, self.last_due_on
+        for day, until in pairwise([*days, date.max]):
             state, disputed = states.get(day, state), words.get(day, disputed)
-            parts = self.open_parts(state.open_amount) if self.bill.instalments else ()
+            _, owed, status, paid_on = state
+            parts = self.open_parts(owed) if instalments else ()
             yield Stretch(
                 day,
                 until,
-                *state[1:],
-                parts[0].due_on if parts else self.last_due_on,
+                owed,
+                status,
+                paid_on,
+                parts[0].due_on if parts else due_on,
                 bool(disputed),
-                disputed if 0 < disputed < state.open_amount else None,
-                bool(state.open_amount)
-                and (not parts or parts[0] not in self.bill.instalments)
+                disputed if disputed and 0 < disputed < owed else None,
+                ZERO < owed < self.bill.amount
+                and (not parts or parts[0] not in instalments)
                 and any(p.line_id and p.day <= day < (p.returned_on or date.max) for p in self.payments),
                 json.dumps(parts, default=str) if len(parts) > 1 else None,
             )
 
     def _cover(self, amount: Decimal) -> list[Gap]:
-        self.covered += amount
+        self.uncovered -= amount
         if (excess := self.shown + self.ended - self.uncovered) <= 0:
             return []
         from_ended = min(excess, self.ended)
@@ -247,6 +248,7 @@ class Debt:
             if last.status == "paid":
                 paid_on = last.paid_on or (paid_on if proven else None)
         if (open_amount, status, paid_on) != last[1:]:
+            self.open = open_amount
             self.states.append(State(max(day, self.bill.issued_on), open_amount, status, paid_on))
 
 

@@ -23,6 +23,8 @@ class Statement(NamedTuple):
 def statements(bill: Bill, day: date) -> list[Statement]:
     said: list[Statement] = []
     for version in bill.versions:
+        if not (said or version.status or version.paid_on) and version.balance is None:
+            continue
         paid, ending = (said[-1].paid, said[-1].ending) if said else (ZERO, None)
         statement = _statement(bill, version, paid if paid < bill.amount else ZERO, day)
         if statement is None or ((statement.paid, statement.ending) == (paid, ending) and not statement.dated):

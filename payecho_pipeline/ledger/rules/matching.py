@@ -6,6 +6,7 @@ docs/rules.md gives the rules. `receipts`, `debits` and `books` hold them.
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from payecho_pipeline.domain.rules import LedgerRules
@@ -63,7 +64,8 @@ def keep_book(
     steps: list[tuple[tuple[Any, ...], Callable[[], object]]] = []
     for debt in book.debts.values():
         steps.append(((debt.bill.issued_on, _INVOICE, debt.bill.key), partial(book.admit, debt)))
-        steps += [((s.day, _EXPORT, debt.bill.key), partial(books.hear, debt, s)) for s in debt.statements]
+        for statement in debt.statements:
+            steps.append(((statement.day, _EXPORT, debt.bill.key), partial(books.hear, debt, statement)))
     for seen_on in {books.seen_on(statement) for debt in book.debts.values() for statement in debt.statements}:
         steps.append(((seen_on, _COMPARISON), partial(books.compare, seen_on)))
     for note in book.notes.values():
@@ -75,7 +77,7 @@ def keep_book(
             turn = _DEBIT if line.amount < 0 else _NAMED_RECEIPT if line.claimants or line.remitted else _RECEIPT
             place = debits.place if line.amount < 0 else receive
             steps.append(((line.booked_on, turn, line.transaction_id, line.line_key), partial(place, line)))
-    for when, step in sorted(steps, key=lambda step: step[0]):
+    for when, step in sorted(steps, key=itemgetter(0)):
         if when < (until, _DEBIT):
             step()
     receipts.hold_invoices_for_excesses()

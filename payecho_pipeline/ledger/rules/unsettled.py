@@ -63,7 +63,7 @@ class Unsettled:
 
     def _index(self) -> None:
         """Under each amount that could pay it on any day. An entry may go stale, so `fitting` checks again."""
-        for debt in self._unindexed:
+        for debt in [debt for debt in self._unindexed if debt.uncovered]:
             bill, shown = debt.bill, bool(debt.shown_settled_on)
             for amount in exact_amounts(debt, date.min, self._rules):
                 self._by_amount[_Key(bill.customer_id, bill.currency, amount, shown)][debt] = None

@@ -55,9 +55,9 @@ class Verdict:
         return self.amount is not None and ZERO < _standing(self.payments, day) >= self.amount
 
 
-def document_id(kind: str, customer_id: str, *identity: object) -> str:
+def document_id(kind: str, customer_id: str, *identity: str) -> str:
     """Made from the facts alone, so it survives any recomputation."""
-    digest = hashlib.blake2b("\0".join(map(str, (customer_id, *identity))).encode(), digest_size=10)
+    digest = hashlib.blake2b("\0".join((customer_id, *identity)).encode(), digest_size=10)
     return f"{kind}-{digest.hexdigest()}"
 
 

@@ -115,7 +115,7 @@ METHODS = {
     Stage.ALL_LINES: Method(all_lines, "Listing bank lines", 1),
     Stage.TEXTS: Method(_texts, "Finding payers in the text", 5_000, True, ("text_payers",)),
     Stage.SPELLINGS: Method(_spellings, "Comparing payers' names", 1_000, True, ("payer_names",)),
-    Stage.CLUES: Method(_clues, "Reading bank lines", 2_000, True, ("transaction_clues",)),
+    Stage.CLUES: Method(_clues, "Reading bank lines", 4_000, True, ("transaction_clues",)),
     Stage.PAYERS: Method(_payers, "Identifying payers", 2_000, True, ("payers",)),
     Stage.MESSAGES: Method(_messages, "Filing messages", 500),
     Stage.LINKS: Method(_links, "Linking bank lines", 5_000, True, ("transaction_links",)),

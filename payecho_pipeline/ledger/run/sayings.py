@@ -23,12 +23,14 @@ _LIKE_A_NUMBER = re.compile(r"[^\W\d_][-/]?\d|^#?\d{4,}[.,]?$(?<!\b20\d\d)(?<!\b
 
 def read_sayings(connection: Connection, settings: Settings, ids: Sequence[str]) -> Iterator[tuple[str, Saying]]:
     """Each with its customer, the oldest first."""
+    if not sql(connection, "select exists (select from read_facts)").scalar():  # Just to plan the query takes 10 ms.
+        return
     rows = sql(
         connection,
         f"""
         select f.customer_id, t.text, t.message_row, t.invoices, {FACT}
         from facts f join (select * from texts where customer_id = any(:ids)) t using (text_id)
-        where exists (select from read_facts) and f.customer_id = any(:ids) and decision is distinct from 'rejected'
+        where f.customer_id = any(:ids) and decision is distinct from 'rejected'
         order by f.said_at, text_id, fact_id
         """,
         ids=ids,

@@ -1,9 +1,12 @@
-"""Lists as Postgres arrays. psycopg spells them out item by item, which takes longer than the query that gets them."""
+"""Lists and days as Postgres reads them. psycopg takes longer to spell them out than the query that gets them."""
 
 from collections.abc import Sequence
+from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import psycopg
+from psycopg.adapt import Dumper
 from psycopg.types.string import StrDumper
 
 
@@ -15,7 +18,13 @@ class _IntegersDumper(StrDumper):
     oid = psycopg.postgres.types["int8"].array_oid
 
 
+class _DayDumper(Dumper):
+    oid = psycopg.postgres.types["date"].oid
+    dump = staticmethod(lru_cache(maxsize=10_000)(lambda day: day.isoformat().encode()))
+
+
 psycopg.adapters.register_dumper(_Integers, _IntegersDumper)
+psycopg.adapters.register_dumper(date, _DayDumper)
 
 
 def integer_array(items: list[int]) -> str:
