@@ -33,7 +33,7 @@ class Worked(NamedTuple):
 def _accounts(run: Run, ids: list[str]) -> Work:
     """The money and the outbox change together."""
     batch, zone = settle(run, ids), run.settings.timezone
-    others = store_settled(run.connection, batch)
+    others = store_settled(run.connection, run.groups, batch)
     ledger_id = sql(run.connection, "select id from ledger").scalar_one()
     stories = (story for each in batch for tell in (stories_of, episodes_of) for story in tell(each, zone))
     want_exactly(run.connection, ledger_id, [settled.account.customer_id for settled in batch], stories)

@@ -88,6 +88,16 @@ def test_a_late_statement_hands_a_receipt_back_to_its_own_payer(books):
     assert books.open_amounts() == {"F-1": "0.00", "F-2": "0.00"}
 
 
+@pytest.mark.parametrize(("text", "amount"), [("F-101 F-102", "70.00"), ("F-101/02", "70.00"), ("F-103/02", "60.00")])
+def test_a_receipt_that_a_group_takes_by_name_is_not_also_its_payers(books, text, amount):
+    customers = "customer_id,name,parent_id\nOAK,Oak Joinery,\nPINE,Pine Bakery,OAK\nYEW,Yew Marine,"
+    theirs = [invoice("F-101", "30.00"), invoice("F-102", "60.00", "PINE"), invoice("F-103", "5.00")]
+    earlier = [line("T1", 3, "20.00", "F-101"), line("T2", 3, "5.00", "F-103")]
+    books.night(4, *theirs, *earlier, invoice("F-900", amount, "YEW"), customers=customers)
+    books.night(9, line("T3", 8, amount, text, "YEW MARINE"))
+    assert (books.open_amounts()["F-102"], books.open_amounts()["F-900"]) == ("0.00", amount)
+
+
 def test_a_parent_company_pays_two_customers_invoices_in_one_transfer(books):
     books.night(
         20,

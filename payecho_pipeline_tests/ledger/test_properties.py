@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 
+from payecho_pipeline.ledger.rules.receipts import Receipts
 from payecho_pipeline_tests.books import Books
 from payecho_pipeline_tests.ledger.test_matching import entry, load_entries
 from payecho_pipeline_tests.rows import attempt, files, invoice, line
@@ -82,6 +83,30 @@ def everything(books):
     names = ("invoices", "attempts", "outcomes", "review", "ageing", "allocations", "worklist", "differences")
     found = {name: [{k: v for k, v in row.items() if k not in hidden} for row in books.report(name)] for name in names}
     return {name: sorted(rows, key=repr) for name, rows in found.items()}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_plain_receipt_is_placed_as_all_the_rules_would_place_it(books, monkeypatch, seed):
+    chance, is_plain, plain = random.Random(seed), Receipts._is_plain, []
+
+    def noting(*arguments):
+        plain.append(is_plain(*arguments))
+        return plain[-1]
+
+    rows = tangle(chance)
+    for row in [row for row in rows if "issued_on" in row and Decimal(row["amount"]) > 0]:
+        number, payer = row["invoice_number"], chance.choice([NAMES[row["customer_id"]], "", *NAMES.values()])
+        rows.append(
+            line(f"P{number}", chance.randint(1, 20), row["amount"], chance.choice([number, number[2:]]), payer)
+        )
+    monkeypatch.setattr(Receipts, "_is_plain", noting)
+    books.night(31, *rows, customers=customer_list(chance))
+    quickly = everything(books)
+    monkeypatch.setattr(Receipts, "_is_plain", lambda *_: False)
+    books.forget_derived()
+    books.run(31)
+    assert everything(books) == quickly
+    assert any(plain)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -73,7 +73,7 @@ class BankLine(NamedTuple):
     decision: str | None
     parts: Sequence[Sequence[str]] | None
     ignored: bool  # A person said that this payer is no customer.
-    taken_elsewhere: bool
+    taken_elsewhere: bool  # By a customer whose invoice it names, or by another of their group.
     account: str | None = None
     remitted: Sequence[Sequence[Any]] | None = None  # By its remittance advice: each invoice's id and any amount.
 

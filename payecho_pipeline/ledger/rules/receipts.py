@@ -32,6 +32,9 @@ class Receipts:
     def place(self, line: BankLine) -> None:
         book = self.book
         strong, weak = book.own(line.strong), book.own(line.weak)
+        if self._is_plain(line, named := strong + weak):
+            book.pay(line, {named[0]: line.amount}, "reference" if strong else "weak_reference")
+            return
         ours, strangers = line.payer_id in self.members, sum(each not in self.members for each in line.claimants)
         if line.decision == "match" and line.exact:
             for key, amount in line.parts or ():
@@ -40,7 +43,7 @@ class Receipts:
             return
         if line.remitted and not (line.decision or line.ignored) and self._pay_remitted(line, line.remitted):
             return
-        if ours and line.taken_elsewhere and len(line.claimants) == strangers == 1 and not strong:
+        if ours and line.taken_elsewhere and len(line.claimants) == strangers and not strong:
             return
         named = [] if line.decision else self._names_that_count(line, strong, weak)
         if strangers and len(line.claimants) > 1 and line.exact and not line.decision:
@@ -54,6 +57,16 @@ class Receipts:
             self._pay_by_amount(line)
         if not book.placed[line.id] and line.id not in book.unplaced:
             self._hold_back(line, strong or named or (weak if ours else []))
+
+    def _is_plain(self, line: BankLine, named: Sequence[Debt]) -> bool:
+        """Most receipts name one invoice of their payer's and pay all of it. The rules below come to the same."""
+        if len(named) != 1 or line.decision or line.remitted or line.ignored or line.implied:
+            return False
+        if self.book.note_left and self._notes([*line.strong, *line.weak]):
+            return False
+        bill, is_untouched = named[0].bill, named[0].open == named[0].uncovered == line.amount
+        is_theirs = line.claimants == [bill.customer_id] and line.payer_id in (bill.customer_id, None)
+        return is_untouched and is_theirs and (bill.amount, bill.currency) == (line.amount, line.currency)
 
     def _pay_remitted(self, line: BankLine, remitted: Sequence[Sequence[Any]]) -> bool:
         """As the advice splits it or, where it gives no such amounts, as if the bank's text had named them all."""

@@ -61,10 +61,13 @@ def read_accounts(
         """,
         ids=ids,
     ).all():
-        versions = (*earlier.get(row.id, ()), Version._make(row[14:]))
-        if seen := [v if v.seen_on else v._replace(seen_on=day) for v in versions if v.seen_on or waiting]:
-            parts = [Instalment(date.fromisoformat(due_on), Decimal(part)) for due_on, part in row.instalments or ()]
-            accounts[row.customer_id].bills.append(Bill._make((*row[:13], parts, seen)))
+        customer_id, invoice_id, schedule, versions = row[0], row[1], row[13], [Version._make(row[14:])]
+        if invoice_id in earlier or not versions[0].seen_on:
+            every = (*earlier[invoice_id], *versions)
+            versions = [v if v.seen_on else v._replace(seen_on=day) for v in every if v.seen_on or waiting]
+        if versions:
+            parts = [Instalment(date.fromisoformat(on), Decimal(part)) for on, part in schedule] if schedule else ()
+            accounts[customer_id].bills.append(Bill._make((*row[:13], parts, versions)))
 
     for row in sql(
         connection,
@@ -74,7 +77,10 @@ def read_accounts(
             c.is_return, c.claimants, c.exact, c.iban_key, c.name_key, r.receipt_id, d.kind, d.parts,
             array[c.iban_key, c.name_key] && array(select subject from latest_decisions where kind = 'ignore_payer'),
             c.strong <> '{}' and l.customer_id <> all(c.claimants) and exists (
-                select from allocations a where a.bank_transaction_id = t.id and a.customer_id = any(c.claimants)),
+                select from allocations a where a.bank_transaction_id = t.id and c.claimants && cast(array(
+                    select a.customer_id union all
+                    select m.customer_id from grouped_customers g join grouped_customers m using (group_id)
+                    where g.customer_id = a.customer_id) as text[]) collate "C"),
             t.account, (
                 select remitted from advised_receipts a join stored_messages m on m.id = a.message_row
                 where exists (select from advised_receipts) and a.bank_transaction_id = t.id

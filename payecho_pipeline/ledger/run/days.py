@@ -16,7 +16,7 @@ from payecho_pipeline.ledger.run.unfinished import add_work
 from payecho_pipeline.settings import Settings
 
 # Raise this when a release changes what these rules produce: the next run then works every ledger out again.
-_RULES_VERSION = 4
+_RULES_VERSION = 5
 
 
 class Days(NamedTuple):

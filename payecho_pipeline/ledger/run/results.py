@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from payecho_pipeline.db.connection import copy_rows, sql
 from payecho_pipeline.domain.facts import Fact
+from payecho_pipeline.ledger.groups import Groups
 from payecho_pipeline.ledger.rules.account import Account, Allocation, Difference, Unplaced
 from payecho_pipeline.ledger.rules.debt import Stretch
 from payecho_pipeline.ledger.rules.exports import dispute_words
@@ -66,7 +67,7 @@ class Standing(NamedTuple):
     paid_into: str | None
 
 
-def store_settled(connection: Connection, batch: Sequence[Settled]) -> Work:
+def store_settled(connection: Connection, groups: Groups, batch: Sequence[Settled]) -> Work:
     """Other customers must be worked out again if one of these took or gave up their line."""
     ids = [settled.account.customer_id for settled in batch]
     allocations = [row for settled in batch for row in settled.book.allocations]
@@ -83,14 +84,15 @@ def store_settled(connection: Connection, batch: Sequence[Settled]) -> Work:
         sql(connection, f"delete from {table} where customer_id = any(:ids)", ids=ids)
         copy_rows(connection, table, columns, rows)
 
-    shared: dict[tuple[str, int | None], bool] = {
-        (settled.account.customer_id, line.id): settled.account.customer_id in line.claimants
+    shared = {
+        line.id: line.payer_id
         for settled in batch
         for line in settled.account.lines
         if line.payer_id != settled.account.customer_id or any(c != line.payer_id for c in line.claimants)
     }
-    taken = {row.bank_transaction_id for row in moved if (row.customer_id, row.bank_transaction_id) in shared}
-    claimed = {row.bank_transaction_id for row in moved if shared.get((row.customer_id, row.bank_transaction_id))}
+    takers = {(line, row.customer_id) for row in moved if (line := row.bank_transaction_id) and line in shared}
+    taken = {line for line, _ in takers}
+    claimed = {line for line, taker in takers if not groups.together(taker, shared[line])}
     others = sql(
         connection,
         "select bank_transaction_id, customer_id, payer_id from transaction_links where bank_transaction_id = any(:t)",
@@ -169,14 +171,14 @@ def _outcome(customer_id: str, verdict: Verdict) -> AttemptOutcome:
 
 def _standing(settled: Settled) -> Standing:
     account = settled.account
-    days = [
-        *(day for bill in account.bills for v in bill.versions for day in (bill.issued_on, v.paid_on, v.seen_on)),
-        *(line.booked_on for line in account.lines),
+    days = {
+        *[day for bill in account.bills for v in bill.versions for day in (bill.issued_on, v.paid_on, v.seen_on)],
+        *[line.booked_on for line in account.lines],
         *(day for reminder in account.reminders for day in (reminder.sent_on, reminder.responded_on)),
         *(act.day for act in account.logged),
         *(saying.fact.said_on for saying in account.sayings),
         *(email.day for email in account.mail),
-    ]
+    }
     timed = [verdict for verdict in settled.verdicts if verdict.by_deadline]
     return Standing(
         account.customer_id,
