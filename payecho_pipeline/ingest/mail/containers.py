@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _HEADER = rb"[A-Za-z][\w.-]*:"
-_BLOCK = re.compile(rb"(?:%b.*\n(?:[ \t].*\n)*+)++" % _HEADER)
+_BLOCK = re.compile(rb"(?>%b.*\n(?>[ \t].*\n)*+)++" % _HEADER)
 _SENDER = re.compile(rb"(?im)^(?:from|sender|return-path):")
 _ENVELOPE = re.compile(rb"(?im)^(?:message-id|mime-version|received|subject|content-type):|^(?:from|to):[^@\n]*@")
 # Not every program escapes a "From " in the text, so a header must follow, as well as a time or a year.

@@ -15,7 +15,7 @@ _LONGEST_SUBJECT = 500
 _MOST_IDS = 50
 _ADDRESS = re.compile(r"[^@\s<>]{1,64}@[^@\s<>]{1,255}")
 _ID = re.compile(r"<([^<>]+)>")
-_ASIDE = re.compile(r'\((?:[^()\\]|\\.){0,300}+\)|"(?:[^"\\]|\\.){0,300}+"')
+_ASIDE = re.compile(r'\((?>[^()\\]|\\.){0,300}+\)|"(?>[^"\\]|\\.){0,300}+"')
 _DMARC_FAILS = re.compile(r"(?i)(?:^|;)\s*dmarc\s*=\s*fail\b")
 
 

@@ -24,7 +24,7 @@ _STATEMENTS = ("STMTRS", "CCSTMTRS", "INVSTMTRS")
 # A tag, and the text up to the next one. A "<" that opens no tag is text.
 _TOKEN = re.compile(
     r"(?s)<(/?)([A-Za-z][\w.]*)(?: +xmlns[^<>]*)?\s*(/?)>"
-    r"((?:<!\[CDATA\[.*?(?:\]\]>|\Z)|[^<]++|<(?!/?[A-Za-z][\w.]*\s*/?>))*+)"
+    r"((?><!\[CDATA\[.*?(?:\]\]>|\Z)|[^<]++|<(?!/?[A-Za-z][\w.]*\s*/?>))*+)"
 )
 
 

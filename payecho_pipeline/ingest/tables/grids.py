@@ -81,8 +81,8 @@ def _csv_rows(content: bytes, separator: str) -> Iterator[Row]:
 def _check_quotes(lines: list[str], separator: str, line: int) -> None:
     """A stray quote swallows the rows after it, up to the next quote."""
     gap = re.escape(separator)
-    cell = rf'(?: *+"(?:[^"]|"")*+" *|(?! *")[^{gap}\r\n]*)'
-    if not re.fullmatch(rf"{cell}(?:{gap}{cell})*+[\r\n]*", "".join(lines)):
+    cell = rf'(?: *+"(?>[^"]|"")*+" *|(?! *")[^{gap}\r\n]*)'
+    if not re.fullmatch(rf"{cell}(?>{gap}{cell})*+[\r\n]*", "".join(lines)):
         raise RefusedFile("A quote opens a cell and is never closed. Close or remove it, or export it again.", line)
 
 
