@@ -176,11 +176,12 @@ def _payment(verdict: Verdict) -> str:
         last = (kept or verdict.payments)[-1]
         parts = verdict.debt.open_parts(verdict.debt.open_before(last.day)) if bill.instalments else ()
         late = _lateness(last.day, parts[0].due_on if parts else bill.due_on)
-        when = _recurring("story.when.on" if last.dated else "story.when.by", day=last.day, late=late)
+        when = _recurring(f"story.when.{'on' if last.dated else 'by'}", day=last.day, late=late)
     in_part = verdict.outcome == "partially_paid"
     part = sum(payment.amount for payment in kept) if in_part or verdict.amount is not None else None
-    code = "story.deed.paid_a_part" if in_part else "story.deed.paid"
-    return _recurring(code, part=part, currency=bill.currency, when=when)
+    return _recurring(
+        f"story.deed.{'paid_a_part' if in_part else 'paid'}", part=part, currency=bill.currency, when=when
+    )
 
 
 def _sequel(verdict: Verdict) -> str | None:

@@ -27,7 +27,7 @@ def found(pattern, *globs):
     return matches
 
 
-NAMING = r"""(?:Phrase\(\s*|say\(|entries\(language\)\[)"""
+NAMING = r"""(?:Phrase\(\s*|say\(|_recurring\(|entries\(language\)\[)"""
 WRITTEN_OUT = found(NAMING + r'"([\w.]+\w)"')
 PREFIXES = found(NAMING + r'f?"([\w.]+\.)[{"]')
 # What can follow a prefix, where the source has a list of it.
