@@ -38,6 +38,12 @@ def test_which_receipt_it_places(books, more, settled):
     assert paid(books) == settled
 
 
+def test_digits_that_fit_another_customers_balance_do_not_take_its_receipt_too(books):
+    theirs = invoice("P-2001", "500.00", "PINE"), line("T0", 3, "100.00", "P-2001", "PINE BAKERY")
+    books.night(25, *INVOICES, *theirs, advice(), line("T1", 12, "400.00", "Payment run 2001", "SHARED SERVICES"))
+    assert paid(books) == ["F-2"] and books.report("review") == []
+
+
 @pytest.mark.parametrize(
     ("rows", "total", "left"),
     [

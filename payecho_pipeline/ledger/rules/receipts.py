@@ -99,7 +99,7 @@ class Receipts:
         ours, shared = line.payer_id in self.members, any(each not in self.members for each in line.claimants)
         if not ours and (shared or not line.claimants):
             return []
-        if not strong and (not weak or line.ignored):
+        if not strong and (not weak or line.ignored or (line.remitted and not ours)):  # Its advice's sender takes it.
             return []
         if line.implied and self._fits(
             line, spelt_out := list(dict.fromkeys(strong + self.book.own(line.implied))) or weak
