@@ -74,13 +74,13 @@ def merge_staged(
 
 
 def _noting(table: Table, importer: str, sets: Mapping[str, str], row_id: str, rows: str) -> str:
-    """Rows are grouped by a few flags, which is far quicker than by an array of names."""
-    tests = {test: f"is_{number}" for number, test in enumerate(dict.fromkeys(sets.values()))}
-    flags = ", ".join(f"({test}) is true as {flag}" for test, flag in tests.items())
-    fields = ", ".join(f"case when {tests[test]} then '{name}' end" for name, test in sets.items())
+    """Rows are grouped by one number with a bit for each test, which is far quicker than by an array of names."""
+    bits = {test: 1 << number for number, test in enumerate(dict.fromkeys(sets.values()))}
+    passed = " + ".join(f"case when {test} then {bit} else 0 end" for test, bit in bits.items())
+    fields = ", ".join(f"case when passed & {bits[test]} > 0 then '{name}' end" for name, test in sets.items())
     return f"""
         insert into import_rows select importer, '{table.name}', array_remove(array[{fields}], null),
             range_agg(int8range(id, id, '[]'))
-        from (select {importer} as importer, {row_id} as id, {flags} from {rows}) said
-        group by importer, {", ".join(tests.values())}
+        from (select {importer} as importer, {row_id} as id, {passed} as passed from {rows} offset 0) said
+        group by importer, passed
     """
