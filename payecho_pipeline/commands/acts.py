@@ -5,12 +5,14 @@ doing and undoing are the same code.
 """
 
 from collections.abc import Callable
-from functools import wraps
+from contextlib import nullcontext
+from functools import partial, wraps
 from typing import Concatenate, ParamSpec
 
 from sqlalchemy import Connection
 
 from payecho_pipeline.commands.effects import apply_act
+from payecho_pipeline.commands.events import at_length
 from payecho_pipeline.commands.transaction import changing
 from payecho_pipeline.db.connection import Lock, Row, reading, sql, writing
 from payecho_pipeline.domain.acts import EDITABLE, Act, Signature
@@ -25,11 +27,14 @@ Deciding = Callable[Concatenate[Connection, Settings, Arguments], Act | list[Act
 Command = Callable[Concatenate[Settings, Signature, Arguments], int]
 
 
-def command(*, news: bool = False, ledger: bool = True) -> Callable[[Deciding[Arguments]], Command[Arguments]]:
+def command(
+    *, news: bool = False, ledger: bool = True, lengthy: bool = False
+) -> Callable[[Deciding[Arguments]], Command[Arguments]]:
     """Turns `decide(connection, settings, ...)` into `command(settings, signature, ...)`, which returns the id of
     its last act, or 0 if there was nothing to record.
 
-    Without `ledger` it concerns conversations alone, and does not wait for a night.
+    Without `ledger` it concerns conversations alone, and does not wait for a night. Events are queued behind one that
+    is `lengthy`.
     """
 
     def wrap(decide: Deciding[Arguments]) -> Command[Arguments]:
@@ -38,11 +43,11 @@ def command(*, news: bool = False, ledger: bool = True) -> Callable[[Deciding[Ar
             settings: Settings, signature: Signature, /, *given: Arguments.args, **named: Arguments.kwargs
         ) -> int:
             patience = signature.patience_seconds
+            transaction = partial(changing, news=news) if ledger else partial(writing, first=Lock.CONVERSATIONS)
             with (
-                changing(settings, news=news, patience_seconds=patience)
-                if ledger
-                else writing(settings, Lock.CONVERSATIONS, patience_seconds=patience)
-            ) as connection:
+                at_length(settings, patience_seconds=patience) if lengthy else nullcontext(),
+                transaction(settings, patience_seconds=patience) as connection,
+            ):
                 sent_before = "select id from activity where form_key = :key"
                 if earlier := sql(connection, sent_before, key=signature.form_key).scalar():
                     return int(earlier)
@@ -57,8 +62,9 @@ def command(*, news: bool = False, ledger: bool = True) -> Callable[[Deciding[Ar
 def undo(settings: Settings, signature: Signature, activity_id: int) -> int:
     """Undoing an undo brings the first act back."""
     with reading(settings) as connection:
-        ledger = first_act(connection, activity_id).kind not in ("close", "decline")
-    return command(ledger=ledger)(undoing)(settings, signature, activity_id)
+        act = first_act(connection, activity_id)
+    undone = command(ledger=act.kind not in ("close", "decline"), lengthy="imports" in act.details)(undoing)
+    return undone(settings, signature, activity_id)
 
 
 def undoing(connection: Connection, _settings: Settings, activity_id: int) -> list[Act]:

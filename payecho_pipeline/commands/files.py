@@ -166,7 +166,7 @@ def _reason(fault: RefusedFile) -> str:
     return str(fault)
 
 
-@command()
+@command(lengthy=True)
 def withdraw_import(connection: Connection, settings: Settings, *wanted: str) -> list[Act]:
     return [act for each in dict.fromkeys(wanted) for act in _withdrawing(connection, settings, each)]
 

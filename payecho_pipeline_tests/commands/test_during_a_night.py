@@ -10,7 +10,8 @@ from unittest import mock
 import pytest
 from sqlalchemy.exc import DBAPIError
 
-from payecho_pipeline.commands import night
+from payecho_pipeline.commands import effects, night
+from payecho_pipeline.commands.acts import undo
 from payecho_pipeline.commands.conversations import close_conversation
 from payecho_pipeline.commands.events import at_length, post_events
 from payecho_pipeline.commands.files import withdraw_import
@@ -132,6 +133,23 @@ def test_events_are_queued_behind_a_file_and_load_in_order_right_after_it(books)
     assert books.query("select opt_out, credit_limit from customers where customer_id = 'OAK'") == [(["sms"], 1.5)]
     assert [row["value"] for row in books.report("rejects")] == ["F-1"]
     assert [books.post(kind, rows[0]) for kind, rows in requests] == [["unchanged"]] * 4
+
+
+def test_an_event_is_queued_while_an_import_is_taken_back_or_restored(books, monkeypatch):
+    books.night(9, invoice("F-1", "10.00"), attempt("A1", "F-1", "2026-03-05"))
+    told, set_withdrawn = [], effects.set_withdrawn
+
+    def with_a_payment_arriving(*arguments):
+        paid = line(f"T{len(told)}", 10, "4.00", "F-1")
+        told.extend(post_events(books.settings, "bank", [paid], patience_seconds=2))
+        set_withdrawn(*arguments)
+
+    monkeypatch.setattr(effects, "set_withdrawn", with_a_payment_arriving)
+    withdrawal = books.do(withdraw_import, str(books.query("select id from imports where kind = 'attempts'")[0][0]))
+    assert books.open_amounts() == {"F-1": "6.00"}
+    books.do(undo, withdrawal)
+    assert books.open_amounts() == {"F-1": "2.00"}
+    assert [each.status for each in told] == ["waiting"] * 2
 
 
 def test_a_customer_with_an_idle_conversation_writes_during_a_night_and_a_person_closes_it(unmatched):
