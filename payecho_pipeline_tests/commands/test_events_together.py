@@ -2,12 +2,14 @@
 
 import random
 from decimal import Decimal
+from unittest import mock
 
 import pytest
 
 from payecho_pipeline import ingest
 from payecho_pipeline.commands.files import withdraw_import
 from payecho_pipeline.db.connection import sql
+from payecho_pipeline.domain.progress import cut
 from payecho_pipeline.ledger.loading import imports
 from payecho_pipeline_tests.books import Books
 from payecho_pipeline_tests.ledger.test_properties import NAMES, customer_list, everything, tangle
@@ -69,6 +71,56 @@ def test_one_request_gives_what_a_request_for_each_record_gives(new_ledger, seed
         results.append((statuses, stored(books)))
     assert results[1] == results[0]
     assert set(results[0][0]) == {"loaded", "unchanged", "waiting", "rejected"}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_customers_known_only_by_name_are_found_and_joined_as_if_by_one_request_for_each(new_ledger, seed):
+    chance = random.Random(seed)
+    names = ["Larch Ltd", "LARCH LTD", "Yew Tools", "Twin Foods", "Fir Print", "Rowan Labs", "Hazel Inn", "Box Cars"]
+
+    def billed(number, **customer):
+        email = chance.choice(["", "", "", f"ap@{number}.example"])
+        return invoice(f"F-{number}", "10.00") | {"customer_id": "", "customer_email": email} | customer
+
+    def listed():
+        return {"customer_id": chance.choice([*"ABCDEFG", "Fir Print"]), "name": chance.choice([*names, *"UVWXYZ"])}
+
+    with_id = [listed() for _ in range(8)]
+    requests = [
+        ("invoices", [billed(n, customer_name=chance.choice(names)) for n in range(1, 13)]),
+        ("customers", [listed() for _ in range(8)]),
+        (
+            "invoices",
+            [
+                billed(20 + n, customer_id=each["customer_id"] * (n > 2), customer_name=each["name"])
+                for n, each in enumerate(with_id)
+            ],
+        ),
+    ]
+    results = []
+    for size in (1, 100):
+        books = Books(new_ledger())
+        books.post("customers", *({"customer_id": twin, "name": "Twin Foods"} for twin in "AB"))
+        statuses = [
+            status
+            for kind, events in requests
+            for some in cut(as_events(events), size)
+            for status in books.post(kind, *some)
+        ]
+        merges = "select about, digest from acts join imports m on m.id = cast(details ->> 'import' as bigint)"
+        results.append((statuses, books.query(f"{merges} order by acts.id"), stored(books)))
+    assert results[1] == results[0]
+    assert results[0][1]
+
+
+def test_a_customer_known_only_by_name_does_not_make_other_events_load_one_by_one(books):
+    by_name = [invoice(f"F-{n}", "10.00") | {"customer_id": "", "customer_name": f"Shop {n}"} for n in range(30)]
+    listed = [{"customer_id": f"C{n}", "name": f"Store {n}"} for n in range(30)]
+    listed[10]["name"] = "Shop 10"
+    with mock.patch.object(imports, "load", wraps=imports.load) as alone:
+        assert {*books.post("invoices", *as_events(by_name)), *books.post("customers", *listed)} == {"loaded"}
+    assert alone.call_count == 1
+    assert books.query("select customer_id from invoices where invoice_number = 'F-10'") == [("C10",)]
 
 
 def test_two_hundred_events_take_few_locks_and_each_can_be_taken_back(books, monkeypatch):

@@ -65,27 +65,42 @@ def identify(connection: Connection, import_id: int, emails: Mapping[Mention, st
     merged = _merged(connection)
     meant = {mention: mention.customer_id for mention in emails if mention.customer_id}
 
-    keys = {name: name_key(name) for given, name in emails if name and not given}
-    bearers: dict[str, set[str]] = defaultdict(set)
-    named = "select name_key, customer_id from customers where name_key = any(:keys)"
-    for key, bearer in sql(connection, named, keys=list(keys.values())):
-        bearers[key].add(bearer)
-    by_name = {}
-    for name, key in keys.items():
-        if len({merged.get(bearer, bearer) for bearer in bearers.setdefault(key, {name})}) == 1:
-            mention = Mention(None, name)
-            meant[mention] = bearer = name if name in bearers[key] else min(bearers[key])
-            by_name[bearer] = Customer(0, bearer, name, emails[mention])
+    bearers = _bearers(connection, [name for given, name in emails if name and not given], merged)
+    by_name = {bearer: Customer(0, bearer, name, emails[Mention(None, name)]) for name, bearer in bearers.items()}
     _introduce(connection, import_id, by_name.values(), named_only=True)
-    return _owners(merged, meant)
+    return _owners(merged, meant | {Mention(None, name): bearer for name, bearer in bearers.items()})
 
 
 def identify_each(connection: Connection, mentioned: Sequence[Customer]) -> dict[Mention, Owner]:
-    """For invoices that are each an import, whose id is their `line`. All give an id, and agree on its details."""
+    """For invoices that are each an import, whose id is their `line`.
+
+    Either all give a customer's id or none does, and those of one customer agree on the details.
+    """
+    merged, named_only = _merged(connection), not mentioned[0].customer_id
+    if named_only:
+        bearers = _bearers(connection, [each.name for each in mentioned if each.name], merged)
+        meant = {Mention(None, name): bearer for name, bearer in bearers.items()}
+        mentioned = [each._replace(customer_id=bearers[each.name]) for each in mentioned if each.name in bearers]
+    else:
+        meant = {Mention(each.customer_id, each.name): each.customer_id for each in mentioned}
     firsts = {each.customer_id: each for each in reversed(mentioned)}
-    _introduce(connection, None, firsts.values(), named_only=False)
-    _introduce(connection, None, [each for each in mentioned if each is not firsts[each.customer_id]], named_only=False)
-    return _owners(_merged(connection), {Mention(each.customer_id, each.name): each.customer_id for each in mentioned})
+    for turn in (firsts.values(), [each for each in mentioned if each is not firsts[each.customer_id]]):
+        _introduce(connection, None, turn, named_only=named_only)
+    return _owners(merged, meant)
+
+
+def _bearers(connection: Connection, names: Sequence[str], merged: Mapping[str, str]) -> dict[str, str]:
+    """The id for each name that is one customer's. A new customer's id is their name as it is first spelt."""
+    keys = {name: name_key(name) for name in names}
+    known: dict[str, set[str]] = defaultdict(set)
+    named = "select name_key, customer_id from customers where name_key = any(:keys)"
+    for key, bearer in sql(connection, named, keys=list(keys.values())):
+        known[key].add(bearer)
+    return {
+        name: name if name in known[key] else min(known[key])
+        for name, key in keys.items()
+        if len({merged.get(bearer, bearer) for bearer in known.setdefault(key, {name})}) == 1
+    }
 
 
 def _merged(connection: Connection) -> dict[str, str]:

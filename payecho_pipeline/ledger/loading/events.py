@@ -1,6 +1,6 @@
 """Loading events. Each is an import of its own, but those that have nothing to do with each other load together."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -9,8 +9,10 @@ from sqlalchemy import Connection
 from payecho_pipeline.db.connection import sql
 from payecho_pipeline.domain.records import Attempt, BankEntry, Customer, Invoice, Reading, Record
 from payecho_pipeline.domain.rules import Rules
+from payecho_pipeline.ledger.attribution.names import name_key
 from payecho_pipeline.ledger.loading import imports
 from payecho_pipeline.ledger.loading.attempts import attempt_key
+from payecho_pipeline.ledger.loading.customers import Mention
 
 _RETRY_HOURS = 72
 
@@ -42,7 +44,7 @@ def load_events(connection: Connection, events: Sequence[Event], rules: Rules, *
     A sender's retry may arrive after a newer record, so a record that was already delivered lately changes nothing.
     """
     delivered = []
-    for together in _independent(events, _has_namesakes_to_join(connection, events)):
+    for together in _independent(events, _may_join_namesakes(connection, events)):
         recent = (
             "select digest from imports where digest = any(:digests) and loaded_at > now() - :hours * interval '1h'"
         )
@@ -71,16 +73,38 @@ def _load(connection: Connection, events: Sequence[Event], rules: Rules) -> list
     return imports.load_each(connection, [event.digest for event in events], reading, rules)
 
 
-def _has_namesakes_to_join(connection: Connection, events: Sequence[Event]) -> bool:
-    """The merge of one who is known only by name must be recorded with the very import that caused it."""
-    named_only = "select exists (select from customers where named_only and merged_into is null)"
-    records = (event.record for event in events)
-    if not (invoices_or_customers := [each for each in records if isinstance(each, Invoice | Customer)]):
-        return False
-    return any(not each.customer_id for each in invoices_or_customers) or bool(sql(connection, named_only).scalar())
+def _may_join_namesakes(connection: Connection, events: Sequence[Event]) -> set[str]:
+    """Their digests. They load alone, since a merge is recorded with the very import that caused it."""
+    parties = {event.digest: party for event in events if (party := _party(event.record))}
+    if not any(party.customer_id for party in parties.values()):
+        return set()
+    namesakes = """
+        select customer_id, name_key from customers
+        where name_key in (select name_key from customers where named_only and merged_into is null)
+    """
+    known = sql(connection, namesakes).all()
+    ids, keys, joining = {row.customer_id for row in known}, {row.name_key for row in known}, set()
+    for event in events:
+        if not (party := parties.get(event.digest)):
+            continue
+        key = party.name and name_key(party.name)
+        if not party.customer_id:
+            ids.add(party.name)
+            keys.add(key)
+        elif party.customer_id in ids or key in keys:
+            ids.add(party.customer_id)
+            if party.name or isinstance(event.record, Customer):
+                joining.add(event.digest)
+    return joining
 
 
-def _independent(events: Sequence[Event], joins_namesakes: bool) -> Iterator[list[Event]]:
+def _party(record: Record) -> Mention | None:
+    if isinstance(record, Invoice):
+        return Mention(record.customer_id, record.customer_name)
+    return Mention(record.customer_id, record.name) if isinstance(record, Customer) else None
+
+
+def _independent(events: Sequence[Event], alone: Container[str]) -> Iterator[list[Event]]:
     """Runs of events with the same fields, of which no two tell of one thing."""
     together: list[Event] = []
     subjects: set[Hashable] = set()
@@ -88,27 +112,29 @@ def _independent(events: Sequence[Event], joins_namesakes: bool) -> Iterator[lis
     for event in events:
         record = event.record
         told = (record.customer_name, record.customer_email) if isinstance(record, Invoice) else None
-        customer_id = record.customer_id if told else None
+        customer = record.customer_id or name_key(record.customer_name) if told else None
         if together and (
-            _form(event, joins_namesakes) != _form(together[0], joins_namesakes)
+            _form(event, alone) != _form(together[0], alone)
             or _subject(record) in subjects
-            or customers.get(customer_id, told) != told
+            or customers.get(customer, told) != told
         ):
             yield together
             together, subjects, customers = [], set(), {}
         together.append(event)
         subjects.add(_subject(record))
-        customers[customer_id] = told
+        customers[customer] = told
     if together:
         yield together
 
 
-def _form(event: Event, joins_namesakes: bool) -> Hashable:
+def _form(event: Event, alone: Container[str]) -> Hashable:
     reading, record = event.reading, event.record
-    is_named = isinstance(record, Customer) or (isinstance(record, Invoice) and record.customer_name)
-    if event.earlier_twins or (joins_namesakes and is_named):
+    if event.earlier_twins or event.digest in alone:
         return event.digest
-    return reading.kind, reading.fields, *reading.warnings, isinstance(record, BankEntry) and not record.transaction_id
+    lacks_id = (isinstance(record, BankEntry) and not record.transaction_id) or (
+        isinstance(record, Invoice) and not record.customer_id
+    )
+    return reading.kind, reading.fields, *reading.warnings, lacks_id
 
 
 def _subject(record: Record) -> Hashable:
