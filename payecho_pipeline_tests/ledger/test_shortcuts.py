@@ -4,6 +4,7 @@ import random
 import re
 from datetime import date
 from decimal import Decimal
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -12,6 +13,7 @@ from rapidfuzz import fuzz
 
 from payecho_pipeline.db.connection import reading, sql, writing
 from payecho_pipeline.domain.rules import Rules
+from payecho_pipeline.ingest.tables import bank, invoices
 from payecho_pipeline.ingest.values.cells import shown
 from payecho_pipeline.ingest.values.spellings import loose
 from payecho_pipeline.ledger.attribution import phrases
@@ -20,6 +22,7 @@ from payecho_pipeline.ledger.attribution.names import Directory, name_key, payer
 from payecho_pipeline.ledger.attribution.phrases import Phrase, outline_of, outlines_in, phrases_in, phrases_of
 from payecho_pipeline.ledger.rules.sums import only_choice
 from payecho_pipeline.ledger.run.integrity import money_faults
+from payecho_pipeline_tests.ingest.reading import read
 from payecho_pipeline_tests.rows import invoice, line
 
 PIECES = ["INV", "in", "v", "A0", "0", "00", "7", "07", "10", "2026"]
@@ -65,6 +68,47 @@ def test_growing_phrases_along_the_names_finds_all_that_are_names(texts, chance)
 @given(TEXTS)
 def test_a_lines_outlines_are_those_of_all_its_phrases(text):
     assert outlines_in([text]) == {outline_of(each.name) for each in every_phrase(text)}
+
+
+CELLS = {
+    "invoices": {
+        "invoice_number": ["F-1", "F-2", "F-3", "F-4", "F-5", ""],
+        "customer_id": ["OAK", "ASH"],
+        "issued_on": ["2026-01-05"],
+        "amount": ["10.00", "7.50", "0", "-4.00", "", "x"],
+        "due_on": ["2026-02-04", "2026-03-04", ""],
+        "status": ["", "open", "paid", "partial", "disputed", "void", "draft"],
+        "paid_on": ["", "2026-02-10"],
+        "balance": ["", "0", "2.00", "-1.00"],
+        "disputed": ["", "yes", "no"],
+        "disputed_amount": ["", "1.00"],
+        "entity": ["", "North"],
+    },
+    "bank": {
+        "transaction_id": ["T1", "T2", ""],
+        "booked_on": ["2026-01-05", "soon"],
+        "description": ["", "F-1", "Opening balance"],
+        "amount": ["10.00", "0", "-4.00", ""],
+        "account": ["", "Main"],
+        "currency": ["", "EUR", "USD"],
+        "end_to_end_id": ["", "E1"],
+        "reversal": ["", "yes"],
+        "direction": ["", "debit", "credit"],
+    },
+}
+
+
+@pytest.mark.parametrize(("kind", "reader"), [("invoices", invoices), ("bank", bank)])
+def test_rows_that_are_taken_as_written_are_what_working_them_out_gives(kind, reader):
+    chance, cells = random.Random(1), CELLS[kind]
+    for _ in range(150):
+        columns = [column for place, column in enumerate(cells) if place < 4 or chance.random() < 0.6]
+        rows = [columns, *([chance.choice(cells[column]) for column in columns] for _ in range(5))]
+        text = "".join(",".join(row) + "\n" for row in rows)
+        own = chance.choice([{}, {}, {"sign": "reversed"}, {"account": "Spare"} if kind == "bank" else {}])
+        with mock.patch.object(reader, "_AS_WRITTEN", set()):
+            expected = read(kind, text, **own)
+        assert repr(read(kind, text, **own)) == repr(expected)
 
 
 def test_the_index_gives_the_first_name_with_each_beginning_and_what_may_follow_a_whole_one(books):

@@ -12,6 +12,9 @@ from payecho_pipeline.ingest.tables.table import Table
 from payecho_pipeline.ingest.values.cells import is_blank, shown
 from payecho_pipeline.ingest.values.spellings import SPELLINGS, loose, meanings
 
+# A table with no other columns leaves nothing to work out.
+_AS_WRITTEN = set(BankEntry._fields) - {"reversal", "original_amount", "original_currency"}
+
 
 def check(table: Table) -> None:
     table.require("booked_on")
@@ -62,7 +65,9 @@ def records(table: Table) -> list[BankEntry]:
     out_sign = 1 if sum(amount < 0 for amount in outgoing) * 2 > len(outgoing) else -1
     signed = any(amount and amount < 0 for amount in table.values.get("amount", ()))
     reversals = set(table.marked(table.layout.preset.reversal_where))
-    entries, as_written = [], map(BankEntry._make, table.rows(*BankEntry._fields[1:]))
+    if table.values.keys() <= _AS_WRITTEN and not (reversals or file_map.account or file_map.sign == "reversed"):
+        return list(table.as_written(BankEntry))
+    entries, as_written = [], table.as_written(BankEntry)
     of_money = table.rows("amount", "money_in", "money_out", "direction")
     for entry, (_, amount, money_in, money_out, direction) in zip(as_written, of_money, strict=True):
         if money_in and money_out:

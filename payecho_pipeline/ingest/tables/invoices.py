@@ -1,6 +1,6 @@
 """Invoices and credit notes from a table's rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from decimal import Decimal
 from functools import cache
@@ -14,6 +14,7 @@ from payecho_pipeline.ingest.tables.columns import STAND_INS
 from payecho_pipeline.ingest.tables.table import Table
 
 _NOT_OWED = {"bill": "bill", "payment": "payment or journal", "quote": "quote"}
+_AS_WRITTEN = set(Invoice._fields) - {"disputed_amount"}
 
 
 class _Row(NamedTuple):
@@ -112,8 +113,20 @@ def _excess(invoice: Invoice) -> str | None:
 
 
 def _invoices(table: Table) -> Iterator[Invoice]:
+    """In our own columns, most rows are an invoice as they stand."""
+    if table.values.keys() - _AS_WRITTEN or not table.has("due_on") or table.layout.file_map.sign == "reversed":
+        yield from _as_meant(table, table.as_written(_Row))
+        return
+    for each in table.as_written(Invoice):
+        if each.due_on and each.amount and each.amount > 0 and each.status not in ("disputed", "partial"):
+            yield each
+        else:
+            yield from _as_meant(table, [_Row._make(getattr(each, field, None) for field in _Row._fields)])
+
+
+def _as_meant(table: Table, rows: Iterable[_Row]) -> Iterator[Invoice]:
     reversed_sign = table.layout.file_map.sign == "reversed"
-    for row in map(_Row._make, table.rows(*_Row._fields[1:])):
+    for row in rows:
         status: Any = row.status
         paid_on, balance, part = row.paid_on, row.balance, row.instalment_amount
         if row.payment_status and status in (None, "open"):

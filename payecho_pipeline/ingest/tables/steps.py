@@ -122,7 +122,7 @@ def _records(table: Table, settings: Settings) -> Sequence[Record]:
         case "customers":
             return customers.records(table)
         case "attempts":
-            attempts = map(Attempt._make, table.rows(*Attempt._fields[1:]))
+            attempts = table.as_written(Attempt)
             return [each if each.invoice_number else each._replace(invoice_number="") for each in attempts]
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, compress, islice, repeat
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from payecho_pipeline.ingest.values.cells import BadValue, Cell, identifier, is_
 from payecho_pipeline.settings.files import Limits
 
 Values = NDArray[np.object_]
+Form = TypeVar("Form", bound=NamedTuple)
 
 _CHUNK = 500_000
 
@@ -180,7 +181,15 @@ class Table:
 
     def rows(self, *fields: str) -> Iterator[tuple[Any, ...]]:
         """The line and these fields of each row that still stands."""
-        rows = zip(self.lines, *(self.values.get(field, repeat(None)) for field in fields), strict=False)
+        return self._standing(self.values.get(field, repeat(None)) for field in fields)
+
+    def as_written(self, form: type[Form]) -> Iterator[Form]:
+        """Those rows as named tuples that begin with `line`. A field without a column has its default."""
+        columns = (self.values.get(field, repeat(form._field_defaults.get(field))) for field in form._fields[1:])
+        return map(tuple.__new__, repeat(form), self._standing(columns))  # Twice as quick as `_make`.
+
+    def _standing(self, columns: Iterable[Iterable[Any]]) -> Iterator[tuple[Any, ...]]:
+        rows = zip(self.lines, *columns, strict=False)
         aside = self.faults.keys() | self.skipped.keys()
         return (row for row in rows if row[0] not in aside) if aside else rows
 

@@ -2,8 +2,9 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date, timedelta
+from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -26,7 +27,7 @@ class Issued(NamedTuple):
     day: date
 
 
-def index_invoices(connection: Connection, ids: Sequence[int], day: date) -> list[Issued]:
+def index_invoices(connection: Connection, ids: Sequence[int], day: date) -> Iterator[Issued]:
     """Name these invoices afresh. Returns their old and new names."""
     forget = "delete from invoice_names where invoice_id = any(:ids) returning name, issued_on"
     old = sql(connection, forget, ids=ids).all()
@@ -36,18 +37,20 @@ def index_invoices(connection: Connection, ids: Sequence[int], day: date) -> lis
         (*name, issued_on) for at, number, reference, issued_on in invoices for name in names_of(at, number, reference)
     ]
     copy_rows(connection, "invoice_names", (*Name._fields, "issued_on"), new)
-    return [Issued(name, day or date.min) for name, day in old] + [Issued(row[0], row[-1]) for row in new]
+    return (Issued(row[0], row[-1] or date.min) for row in chain(old, new))
 
 
-def lines_that_may_name(connection: Connection, issued: Sequence[Issued], rules: LedgerRules) -> list[int]:
+def lines_that_may_name(connection: Connection, issued: Iterable[Issued], rules: LedgerRules) -> list[int]:
     """A line's text names no invoice that was issued long after it. A person's match can."""
     early = timedelta(rules.prepayment_days)
-    if not issued or not sql(connection, "select exists (select from transaction_clues)").scalar():
+    if not sql(connection, "select exists (select from transaction_clues)").scalar():
         return []
     since = {
         outline_of(name): max(day, date.min + early) - early
         for name, day in sorted(issued, key=lambda each: each.day, reverse=True)
     }
+    if not since:
+        return []
     # Quicker than looking each outline up, while they are few.
     narrowing = "and phrases && cast(:outlines as integer[])" if len(since) <= _FEW_OUTLINES else ""
     query = f"""
