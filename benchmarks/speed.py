@@ -92,6 +92,8 @@ def measure_nights(files: Path, python: str, invoices: int) -> dict[str, float]:
         shutil.copytree(files / "inbox", settings.home / "inbox", dirs_exist_ok=True)
         with peak_memory() as memory, events_arriving(client, invoices, DAY) if client else nullcontext():
             first = payecho(settings, python, "run", "--as-of", str(DAY))
+        if client:
+            _await_idle(client)
         with psycopg.connect(str(settings.database_url), autocommit=True) as connection:
             connection.execute("vacuum analyze")  # Autovacuum has the day between two nights for this.
         shutil.copytree(files / "later", settings.home / "inbox", dirs_exist_ok=True)
@@ -100,10 +102,15 @@ def measure_nights(files: Path, python: str, invoices: int) -> dict[str, float]:
         return figures | {f"1,000 {kind} s": _one_request(client, kind, invoices) for kind in KINDS if client}
 
 
+def _await_idle(client: httpx.Client) -> None:
+    """After a night the server works out today's worklist, which the benchmark's day is not."""
+    client.get("/worklist", params={"limit": 1}, timeout=None).raise_for_status()
+
+
 def _one_request(client: httpx.Client, kind: Kind, invoices: int) -> float:
     chance = random.Random(2)
     records = [event(kind, 100_000 + number, invoices, DAY, chance) for number in range(1000)]
-    client.get("/worklist", params={"limit": 1}, timeout=None).raise_for_status()  # Until the server is idle.
+    _await_idle(client)
     started = time.perf_counter()
     client.post(f"/events/{kind}", json=records).raise_for_status()
     return time.perf_counter() - started
