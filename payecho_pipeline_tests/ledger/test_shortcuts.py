@@ -20,6 +20,7 @@ from payecho_pipeline.ledger.attribution import phrases
 from payecho_pipeline.ledger.attribution.invoice_names import first_names_from
 from payecho_pipeline.ledger.attribution.names import Directory, name_key, payer_key
 from payecho_pipeline.ledger.attribution.phrases import Phrase, outline_of, outlines_in, phrases_in, phrases_of
+from payecho_pipeline.ledger.loading.withdrawal import set_withdrawn
 from payecho_pipeline.ledger.rules.sums import only_choice
 from payecho_pipeline.ledger.run.integrity import money_faults
 from payecho_pipeline_tests.ingest.reading import read
@@ -195,6 +196,16 @@ def test_days_reach_postgres_whole(books):
     with reading(books.settings) as connection:
         for day in (date.min, date(999, 2, 3), date(2026, 3, 1), date.max):
             assert sql(connection, "select :day, cast(:days as date[])", day=day, days=[day]).one() == (day, [day])
+
+
+def test_taking_an_import_back_reads_what_the_imports_said_a_few_times_and_not_for_each_row(books):
+    books.night(9, *(invoice(f"F-{number}", "2.00") for number in range(100)))
+    scans = "select seq_scan + idx_scan from pg_stat_xact_user_tables where relname = 'import_rows'"
+    with writing(books.settings) as connection:
+        before = sql(connection, scans).scalar()
+        set_withdrawn(connection, sql(connection, "select max(import_id) from invoices").scalar(), True)
+        assert sql(connection, "select count(*) from invoices").scalar() == 0
+        assert sql(connection, scans).scalar() - before < 20
 
 
 def test_the_money_check_reads_each_table_a_few_times_though_statistics_are_stale(books):

@@ -158,23 +158,28 @@ def _bring_back(connection: Connection, table: Table, import_id: int) -> list[in
 
 def _replay(connection: Connection, table: Table, import_id: int, ids: Sequence[int]) -> None:
     names = {"id": import_id, "table": table.name, "ids": ids}
+    # Read once for the batch. For each row it would take as long as there have been events.
     noted = """
-        import_rows m where m.table_name = :table and m.rows @> t.id
-            and m.rows && (select range_agg(int8range(id, id, '[]')) from unnest(cast(:ids as bigint[])) id)
+        with batch as materialized (
+            select range_agg(int8range(id, id, '[]')) as ids from unnest(cast(:ids as bigint[])) id
+        ), noted as materialized (
+            select import_id, fields, rows * ids as rows from import_rows, batch
+            where table_name = :table and rows && ids)
     """
     words: dict[int, list[Word]] = defaultdict(list)
     # A later import that changed nothing matters only if it is the first to give those fields.
     for row_id, speaker, fields, record in sql(
         connection,
-        f"""
+        f"""{noted}
         select t.id, :id, fields, cast(record as text)
         from withdrawn_rows w join imports m on m.id = w.import_id and m.state = 'loaded',
             jsonb_populate_record(cast(null as {table.name}), record) s join {table.name} t on {table.same_row}
         where w.import_id = :id and table_name = :table and t.id = any(:ids)
         union all
-        select t.id, later.import_id, fields, cast({_after("later.import_id")} as text) from {table.name} t, lateral (
-            select import_id, fields, min(import_id) over (partition by fields) from {noted} and m.import_id > :id
-        ) later
+        select t.id, later.import_id, fields, cast({_after("later.import_id")} as text) from {table.name} t join (
+            select id, import_id, fields, min(import_id) over (partition by id, fields)
+            from noted, unnest(rows) span, generate_series(lower(span), upper(span) - 1) id where import_id > :id
+        ) later using (id)
         where t.id = any(:ids) and (later.import_id = min or exists (
             select from earlier_versions where table_name = :table and row_id = t.id and replaced_by = later.import_id))
         order by 2
@@ -186,9 +191,9 @@ def _replay(connection: Connection, table: Table, import_id: int, ids: Sequence[
     rows, versions, gone = [], [], []
     for row_id, existed, before, current in sql(
         connection,
-        f"""
-        select t.id, exists (select from {noted} and m.import_id < :id), cast({_after(":id - 1")} as text),
-            cast(to_jsonb(t) as text)
+        f"""{noted}
+        select t.id, t.id <@ (select range_agg(rows) from noted where import_id < :id),
+            cast({_after(":id - 1")} as text), cast(to_jsonb(t) as text)
         from {table.name} t where t.id = any(:ids)
         """,
         **names,
