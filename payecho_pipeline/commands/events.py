@@ -14,11 +14,12 @@ from payecho_pipeline.db.connection import Lock, is_held, reading, unlocked, wri
 from payecho_pipeline.domain.collector import collector_paused
 from payecho_pipeline.domain.records import BankEntry, Kind
 from payecho_pipeline.ledger.loading.event_queue import any_queued, enqueue, take_queued
-from payecho_pipeline.ledger.loading.events import Delivered, Event, load_events
+from payecho_pipeline.ledger.loading.event_runs import Event
+from payecho_pipeline.ledger.loading.events import Delivered, load_events
 from payecho_pipeline.settings import Settings
 
 _SECONDS_FOR_A_TURN = 1
-_QUEUED = Delivered("waiting", "A run is busy with the ledger. The record is kept, and loads by itself right after.")
+_QUEUED = Delivered("waiting", "The ledger is busy. The record is kept, and loads by itself right after.")
 
 
 def post_events(
@@ -42,6 +43,9 @@ def at_length(settings: Settings, *, patience_seconds: int = 0) -> Iterator[None
             if any_queued(connection):  # They came before this work.
                 _deliver(settings, [], patience_seconds)
             yield
+    except OperationalError:
+        patience_seconds = _SECONDS_FOR_A_TURN  # It may have waited in vain already.
+        raise
     finally:
         with suppress(OperationalError):  # They stay queued, and must not hide what became of the work itself.
             deliver_queued(settings, patience_seconds)

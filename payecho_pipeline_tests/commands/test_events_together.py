@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 
 from payecho_pipeline import ingest
+from payecho_pipeline.commands.acts import undo
 from payecho_pipeline.commands.files import withdraw_import
 from payecho_pipeline.db.connection import sql
 from payecho_pipeline.domain.progress import cut
@@ -111,6 +112,25 @@ def test_customers_known_only_by_name_are_found_and_joined_as_if_by_one_request_
         results.append((statuses, books.query(f"{merges} order by acts.id"), stored(books)))
     assert results[1] == results[0]
     assert results[0][1]
+
+
+def test_a_merge_that_an_undo_left_due_happens_with_the_next_request(books):
+    books.post("invoices", *as_events([invoice("F-1", "10.00", "", customer_name="Larch Ltd")]))
+    withdrawal = books.do(withdraw_import, str(books.query("select import_id from invoices")[0][0]))
+    books.post("customers", {"customer_id": "C1", "name": "Larch Ltd"})
+    books.do(undo, withdrawal)
+    books.post("customers", {"customer_id": "X", "name": "Xeno"}, {"customer_id": "Y", "name": "Yew"})
+    assert books.query("select customer_id from invoices") == [("C1",)]
+
+
+def test_of_invoices_that_call_one_customer_by_name_and_by_id_only_the_first_with_an_email_changes_them(books):
+    books.post("customers", {"customer_id": "Acme", "name": "Acme Holdings"})
+    told = [{"customer_name": "Acme Holdings"}] * 2 + [
+        {"customer_name": "Acme", "customer_email": "ap@acme.example"}
+    ] * 2
+    books.post("invoices", *as_events([invoice(f"F-{n}", "10.00", "", **each) for n, each in enumerate(told)]))
+    changers = "select invoice_number from earlier_versions join invoices i on i.import_id = replaced_by"
+    assert books.query(changers) == [("F-2",)]
 
 
 def test_a_customer_known_only_by_name_does_not_make_other_events_load_one_by_one(books):

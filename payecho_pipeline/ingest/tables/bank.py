@@ -12,7 +12,7 @@ from payecho_pipeline.ingest.tables.table import Table
 from payecho_pipeline.ingest.values.cells import is_blank, shown
 from payecho_pipeline.ingest.values.spellings import SPELLINGS, loose, meanings
 
-# A table with no other columns leaves nothing to work out.
+# The fields that `records` only copies.
 _AS_WRITTEN = set(BankEntry._fields) - {"reversal", "original_amount", "original_currency"}
 
 

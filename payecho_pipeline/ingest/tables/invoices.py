@@ -14,7 +14,7 @@ from payecho_pipeline.ingest.tables.columns import STAND_INS
 from payecho_pipeline.ingest.tables.table import Table
 
 _NOT_OWED = {"bill": "bill", "payment": "payment or journal", "quote": "quote"}
-_AS_WRITTEN = set(Invoice._fields) - {"disputed_amount"}
+_AS_WRITTEN = set(Invoice._fields) - {"disputed_amount"}  # That one also sets `disputed`.
 
 
 class _Row(NamedTuple):

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from payecho_pipeline.db.connection import copy_rows, sql
 from payecho_pipeline.domain.records import RECORDS, Kind, Reading
-from payecho_pipeline.ledger.loading.events import Event
+from payecho_pipeline.ledger.loading.event_runs import Event
 
 _COLUMNS = ("kind", "layout", "fields", "warnings", "record", "digest", "earlier_twins")
 

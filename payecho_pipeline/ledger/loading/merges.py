@@ -1,6 +1,7 @@
 """Who is merged into whom, and whom the team has put on hold. Both follow from the acts that stand."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -95,7 +96,7 @@ def follow_holds(connection: Connection) -> None:
     )
 
 
-def join_namesakes(connection: Connection, import_id: int) -> None:
+def namesakes_to_join(connection: Connection) -> Sequence[list[str]]:
     """One known only by name is the customer who later arrives with that name and an id, unless a person undid that."""
     pairs = sql(
         connection,
@@ -107,8 +108,13 @@ def join_namesakes(connection: Connection, import_id: int) -> None:
             select from acts
             where kind = 'merge' and undone and about @> cast(array[n.customer_id, min(c.customer_id)] as text[]))
         """,
-    ).all()
-    for (pair,) in pairs:
+    )
+    return pairs.scalars().all()
+
+
+def join_namesakes(connection: Connection, import_id: int) -> None:
+    pairs = namesakes_to_join(connection)
+    for pair in pairs:
         append(connection, Act("merge", pair[-1], pair, {"import": import_id}), Signature("PayEcho"))
     if pairs:
         follow_merges(connection)
