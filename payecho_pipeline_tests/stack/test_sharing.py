@@ -2,26 +2,17 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import psycopg
 import pytest
 
 from payecho_pipeline.stack import services, unpin
-from payecho_pipeline.stack.server import Server, wait_until
+from payecho_pipeline.stack.server import Server, _alive, wait_until
 from payecho_pipeline_tests.stack.machine import processes_of
 
 
 def started_at(url):
     with psycopg.connect(url) as connection:
         return connection.execute("SELECT pg_postmaster_start_time()").fetchone()
-
-
-def has_ended(process):
-    """Not by its command line, which is empty for a moment while a shell turns into another program."""
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_commands_share_one_server_and_the_last_one_out_stops_it(stopped, hold):
@@ -97,7 +88,8 @@ def test_a_killed_command_does_not_take_the_server_from_another(stopped, hold):
             p for p in processes_of(stopped.home) if "payecho-watchdog" in p.info["cmdline"] and p.ppid() == holder.pid
         ]
         holder.kill()
-        assert wait_until(lambda: has_ended(watchdog), 30)
+        # Not by its command line, which is empty for a moment while a shell turns into another program.
+        assert wait_until(lambda: not _alive(watchdog), 30)
         assert started_at(running.database_url)
     assert processes_of(stopped.home) == []
 

@@ -60,13 +60,13 @@ def find_direction(table: Table) -> None:
 
 def records(table: Table) -> list[BankEntry]:
     file_map = table.layout.file_map
+    reversals = set(table.marked(table.layout.preset.reversal_where))
+    if table.values.keys() <= _AS_WRITTEN and not (reversals or file_map.account or file_map.sign == "reversed"):
+        return list(table.as_written(BankEntry))
     # Some banks write what goes out as negative, and some as positive. An odd one out is a reversal.
     outgoing = [amount for _, amount in table.rows("money_out") if amount]
     out_sign = 1 if sum(amount < 0 for amount in outgoing) * 2 > len(outgoing) else -1
     signed = any(amount and amount < 0 for amount in table.values.get("amount", ()))
-    reversals = set(table.marked(table.layout.preset.reversal_where))
-    if table.values.keys() <= _AS_WRITTEN and not (reversals or file_map.account or file_map.sign == "reversed"):
-        return list(table.as_written(BankEntry))
     entries, as_written = [], table.as_written(BankEntry)
     of_money = table.rows("amount", "money_in", "money_out", "direction")
     for entry, (_, amount, money_in, money_out, direction) in zip(as_written, of_money, strict=True):

@@ -186,7 +186,7 @@ class Table:
     def as_written(self, form: type[Form]) -> Iterator[Form]:
         """Those rows as named tuples that begin with `line`. A field without a column has its default."""
         columns = (self.values.get(field, repeat(form._field_defaults.get(field))) for field in form._fields[1:])
-        return map(tuple.__new__, repeat(form), self._standing(columns))  # Twice as quick as `_make`.
+        return map(tuple.__new__, repeat(form), self._standing(columns))  # `_make` is a Python call for each row.
 
     def _standing(self, columns: Iterable[Iterable[Any]]) -> Iterator[tuple[Any, ...]]:
         rows = zip(self.lines, *columns, strict=False)

@@ -78,6 +78,7 @@ def _noting(table: Table, importer: str, sets: Mapping[str, str], row_id: str, r
     bits = {test: 1 << number for number, test in enumerate(dict.fromkeys(sets.values()))}
     passed = " + ".join(f"case when {test} then {bit} else 0 end" for test, bit in bits.items())
     fields = ", ".join(f"case when passed & {bits[test]} > 0 then '{name}' end" for name, test in sets.items())
+    # `offset 0` keeps the tests in the subquery, so that only their number is grouped.
     return f"""
         insert into import_rows select importer, '{table.name}', array_remove(array[{fields}], null),
             range_agg(int8range(id, id, '[]'))
