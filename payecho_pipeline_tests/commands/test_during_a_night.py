@@ -1,6 +1,7 @@
 """A night takes minutes. Events, forms, backups, reports and messages go on meanwhile."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import date
@@ -150,6 +151,19 @@ def test_an_event_is_queued_while_an_import_is_taken_back_or_restored(books, mon
     books.do(undo, withdrawal)
     assert books.open_amounts() == {"F-1": "2.00"}
     assert [each.status for each in told] == ["waiting"] * 2
+
+
+def test_a_take_back_that_waited_in_vain_does_not_wait_again_for_the_queued_events(books):
+    books.night(9, invoice("F-1", "10.00"))
+    with writing(books.settings), pytest.raises(DBAPIError), at_length(books.settings, patience_seconds=20):
+        post_events(books.settings, "bank", [line("T1", 10, "4.00", "F-1")], patience_seconds=1)
+        given_up = time.monotonic()
+        with writing(books.settings, patience_seconds=1):
+            pass
+    assert time.monotonic() - given_up < 15
+    assert books.open_amounts() == {"F-1": "10.00"}
+    books.night(10)
+    assert books.open_amounts() == {"F-1": "6.00"}
 
 
 def test_a_customer_with_an_idle_conversation_writes_during_a_night_and_a_person_closes_it(unmatched):
