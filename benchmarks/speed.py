@@ -2,8 +2,9 @@
 
 python -m benchmarks.speed [import] [nights] [services] [--invoices 1000000] [--runs 3] [--release PYTHON]
 
-`--release` names the interpreter of another installation of PayEcho, which is then timed on the same files. It gets no
-events, since a release before this one refuses them during a night.
+`--release` names the interpreter of another installation of PayEcho. It takes turns with this one on the same files, so
+that a machine whose speed wanders treats both alike. It runs without a server, since the first release refuses events
+during a night.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, nullcontext
 from datetime import date, timedelta
 from functools import partial
@@ -38,6 +39,8 @@ from payecho_pipeline.memory.hindsight import Server
 from payecho_pipeline.settings import OFF, Settings
 
 DAY = date(2026, 6, 29)
+
+Measure = Callable[[Path], dict[str, float]]
 
 
 def payecho(settings: Settings, python: str, *arguments: str) -> float:
@@ -85,10 +88,10 @@ def _raw_copy(settings: Settings, path: Path) -> float:
         return time.perf_counter() - started
 
 
-def measure_nights(files: Path, python: str, invoices: int) -> dict[str, float]:
+def measure_nights(files: Path, python: str, invoices: int, *, serving: bool = False) -> dict[str, float]:
     with new_home() as running, ExitStack() as beside:
         settings = running.model_copy(update={"hindsight_url": OFF, "ollama_url": OFF})
-        client = beside.enter_context(served(settings)) if python == sys.executable else None
+        client = beside.enter_context(served(settings)) if serving else None
         shutil.copytree(files / "inbox", settings.home / "inbox", dirs_exist_ok=True)
         with peak_memory() as memory, events_arriving(client, invoices, DAY) if client else nullcontext():
             first = payecho(settings, python, "run", "--as-of", str(DAY))
@@ -116,20 +119,19 @@ def _one_request(client: httpx.Client, kind: Kind, invoices: int) -> float:
     return time.perf_counter() - started
 
 
-def repeat(measure: Callable[[Path], dict[str, float]], invoices: int, runs: int) -> None:
-    def shown(figures: dict[str, float]) -> str:
-        return ", ".join(f"{name} {value:.2f}" for name, value in figures.items())
+def take_turns(measures: Mapping[str, Measure], invoices: int, runs: int) -> None:
+    def show(label: str, figures: dict[str, float]) -> None:
+        print(f"{label}: {', '.join(f'{name} {value:.2f}' for name, value in figures.items())}", flush=True)
 
-    found = []
+    found: dict[str, list[dict[str, float]]] = {label: [] for label in measures}
     with tempfile.TemporaryDirectory() as folder:
         write_company(Path(folder), invoices, DAY, held_back=Path(folder) / "later", sepa_text=True)
         for _ in range(runs):
-            found.append(measure(Path(folder)))
-            print(f"{invoices:,} invoices: {shown(found[-1])}", flush=True)
-    print(
-        f"  median of {runs}: {shown({name: statistics.median(f[name] for f in found) for name in found[0]})}",
-        flush=True,
-    )
+            for label, measure in measures.items():
+                found[label].append(measure(Path(folder)))
+                show(f"{invoices:,} invoices, {label}", found[label][-1])
+    for label, own in found.items():
+        show(f"median of {runs}, {label}", {name: statistics.median(run[name] for run in own) for name in own[0]})
 
 
 def measure_services(invoices: int) -> None:
@@ -162,11 +164,15 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=["import", "nights", "services"])
     parser.add_argument("--invoices", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--release", default=sys.executable)
+    parser.add_argument("--release")
     given = parser.parse_args()
+    pythons = {"alone": sys.executable} | ({"the other release": given.release} if given.release else {})
     if "import" in given.parts:
-        repeat(partial(measure_import, python=given.release), given.invoices // 2, given.runs)
+        imports = {label: partial(measure_import, python=python) for label, python in pythons.items()}
+        take_turns(imports, given.invoices // 2, given.runs)
     if "nights" in given.parts:
-        repeat(partial(measure_nights, python=given.release, invoices=given.invoices), given.invoices, given.runs)
+        night = partial(measure_nights, python=sys.executable, invoices=given.invoices)
+        nights = {label: partial(night, python=python) for label, python in pythons.items()}
+        take_turns(nights | {"with the server": partial(night, serving=True)}, given.invoices, given.runs)
     if "services" in given.parts:
         measure_services(2_000)
