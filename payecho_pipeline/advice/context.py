@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from payecho_pipeline.advice.forecast import Forecast
 from payecho_pipeline.advice.heard import Claim, Heard, read_heard
 from payecho_pipeline.advice.rates import DATED_PAYMENTS, HISTORY_DAYS, Rates, rates_on
-from payecho_pipeline.db.connection import reading, sql
+from payecho_pipeline.db.connection import plan_serially, reading, sql
 from payecho_pipeline.domain.acts import EDITABLE
 from payecho_pipeline.domain.facts import Utterance
 from payecho_pipeline.domain.payment_runs import nearest_run
@@ -279,6 +279,7 @@ def customer_context(
 
 def read_contexts(connection: Connection, settings: Settings, ids: Sequence[str], outlook: Outlook) -> list[Context]:
     """The ledger's half of each context. `Context.recalling` adds the memories."""
+    plan_serially(connection)
     day, rules = outlook.day, settings.rules
 
     def rows(query: str, **more: Any) -> Sequence[Any]:

@@ -1,6 +1,5 @@
 """The `payecho` command. Each module adds its commands, and imports what is slow only when a command runs."""
 
-import gc
 import sys
 import traceback
 
@@ -22,6 +21,7 @@ from payecho_pipeline.cli import (
     users,
 )
 from payecho_pipeline.cli.logs import log_to_terminal
+from payecho_pipeline.domain.collector import collect_rarely
 from payecho_pipeline.domain.errors import PayEchoError
 from payecho_pipeline.operations.postgres_loss import causes, postgres_loss
 from payecho_pipeline.text.spreadsheet import printable
@@ -51,7 +51,7 @@ for module in (
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # By default a large night spends much of its time looking for cycles among its rows.
+    collect_rarely()
     log_to_terminal()
     try:
         app(prog_name="payecho")

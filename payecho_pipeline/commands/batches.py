@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.db.connection import refresh_statistics, sharing, sql, unlocked, writing
+from payecho_pipeline.db.connection import plan_serially, refresh_statistics, sharing, sql, unlocked, writing
 from payecho_pipeline.ledger.groups import read_groups
 from payecho_pipeline.ledger.run.stages import Run, Stage
 from payecho_pipeline.ledger.run.unfinished import add_work, take_batch
@@ -12,6 +12,7 @@ from payecho_pipeline.settings import Settings
 
 def begin_run(connection: Connection, settings: Settings) -> Run:
     """Afresh for each batch, since an event may have come between two."""
+    plan_serially(connection)
     day, latest = sql(connection, "select day, touched_on from unfinished_night, ledger").one()
     return Run(connection, settings, day, latest, read_groups(connection))
 

@@ -70,6 +70,11 @@ def refresh_statistics(connection: Connection, written: int, *tables: str) -> No
         sql(connection, f"analyze {', '.join(tables)}")
 
 
+def plan_serially(connection: Connection) -> None:
+    """Until the transaction ends. For a batch's reads, starting one of Postgres's workers costs more than it saves."""
+    sql(connection, "set local max_parallel_workers_per_gather = 0")
+
+
 def connect(settings: Settings) -> Engine:
     """The ledger's engine, shared within the process and migrated."""
     if settings.database_url is None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from typing import TypeVar
 
-from payecho_pipeline.domain.collector import collector_paused
+from payecho_pipeline.domain.collector import collect_rarely, collector_paused
 from payecho_pipeline.domain.errors import PayEchoError
 
 Batch = TypeVar("Batch")
@@ -32,7 +32,7 @@ def on_cores(work: Callable[[Batch], Result], batches: Sequence[Batch], cores: i
         batch_size=1,
         max_nbytes=None,
         idle_worker_timeout=_IDLE_SECONDS,
-        initializer=_follow,
+        initializer=_start_worker,
         initargs=(os.getpid(),),
     )
     try:
@@ -49,7 +49,7 @@ def _uncollected(work: Callable[[Batch], Result], batch: Batch) -> Result:
         return work(batch)
 
 
-def _follow(parent: int) -> None:
+def _start_worker(parent: int) -> None:
     """The parent answers an interrupt. If it is killed, this process goes too."""
 
     def watch() -> None:
@@ -57,5 +57,6 @@ def _follow(parent: int) -> None:
             time.sleep(1)
         os._exit(1)
 
+    collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

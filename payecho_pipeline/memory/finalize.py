@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.db.connection import refresh_statistics, sql
+from payecho_pipeline.db.connection import plan_serially, refresh_statistics, sql
 from payecho_pipeline.domain.progress import in_batches
 from payecho_pipeline.ledger.groups import read_groups
 from payecho_pipeline.ledger.run import following
@@ -52,6 +52,7 @@ def finalize(connection: Connection, settings: Settings, day: date) -> None:
 
     The day begins for those whom they concern, and imports that have no day yet go on waiting.
     """
+    plan_serially(connection)
     days = advance(connection, day)
     run = Run(connection, settings, days.day, days.latest, read_groups(connection))
     changed = take_changes(connection, OWN_CHANGES)

@@ -29,6 +29,7 @@ def refresh_links(connection: Connection, lines: Collection[int]) -> set[str]:
         """,
         stale=stale,
     ).scalars()
+    # `limit 1` has each payer looked up. Joined, all of them would be read for every batch.
     sql(
         connection,
         f"""
@@ -38,7 +39,9 @@ def refresh_links(connection: Connection, lines: Collection[int]) -> set[str]:
             select c.bank_transaction_id as id, c.claimants, c.strong, known.payer,
                 case when known.payer is null then i.likely || n.likely end as likely
             from transaction_clues c
-            left join payers i on i.key = c.iban_key left join payers n on n.key = c.name_key
+            left join lateral (select * from payers where key = c.iban_key limit 1) i on true
+            left join lateral (
+                select * from payers where key = c.name_key and {_IDENTIFIED.format("i")} is null limit 1) n on true
             cross join lateral (select coalesce({_IDENTIFIED.format("i")}, {_IDENTIFIED.format("n")}) as payer) known
             where c.bank_transaction_id = any(:stale)
         ) line

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.db.connection import sql
+from payecho_pipeline.db.connection import plan_serially, sql
 from payecho_pipeline.ledger.run.changes import ROW_IDS
 
 
@@ -11,7 +11,7 @@ def money_faults(connection: Connection, most: int = 20) -> list[str]:
     # It reads every row once. Left alone, the planner bets on finding faults soon, and its sums spill to disk.
     for plan in ("nestloop", "indexscan", "hashagg"):
         sql(connection, f"set local enable_{plan} = off")
-    sql(connection, "set local max_parallel_workers_per_gather = 0")  # Each worker would add up all the allocations.
+    plan_serially(connection)  # Each worker would add up all the allocations.
     faults = sql(
         connection,
         f"""

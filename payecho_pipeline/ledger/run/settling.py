@@ -29,7 +29,6 @@ from payecho_pipeline.settings import Settings
 def settle(run: Run, ids: Sequence[str]) -> list[Settled]:
     """These customers' whole groups."""
     connection, settings = run.connection, run.settings
-    sql(connection, "set local max_parallel_workers_per_gather = 0")  # Starting one takes longer than these reads.
     if members := [each for group in run.groups.whole(ids) if len(group) > 1 for each in group]:
         # A group that was formed since the batches were made may be in two of them.
         sql(
