@@ -5,11 +5,12 @@ from decimal import Decimal
 from unittest import mock
 
 import pytest
+from sqlalchemy import event
 
 from payecho_pipeline import ingest
 from payecho_pipeline.commands.acts import undo
 from payecho_pipeline.commands.files import withdraw_import
-from payecho_pipeline.db.connection import sql
+from payecho_pipeline.db.connection import connect, sql
 from payecho_pipeline.domain.progress import cut
 from payecho_pipeline.ledger.loading import imports
 from payecho_pipeline_tests.books import Books
@@ -159,6 +160,23 @@ def test_two_hundred_events_take_few_locks_and_each_can_be_taken_back(books, mon
     ((first,),) = books.query("select import_id from invoices where invoice_number = 'F-1'")
     books.do(withdraw_import, str(first))
     assert set(books.open_amounts()) == {f"F-{n}" for n in range(201)} - {"F-1"}
+
+
+def test_ten_times_the_events_for_one_customer_take_no_more_statements(books):
+    books.run(9, **files(invoice("F-0", "1.00")))
+
+    def statements(numbers):
+        sent = []
+
+        def note(connection, cursor, statement, parameters, context, is_many):
+            sent.extend(parameters if is_many else [parameters])
+
+        event.listen(engine := connect(books.settings), "before_cursor_execute", note)
+        assert set(books.post("invoices", *as_events([invoice(f"F-{n}", "10.00") for n in numbers]))) == {"loaded"}
+        event.remove(engine, "before_cursor_execute", note)
+        return len(sent)
+
+    assert statements(range(1, 21)) >= statements(range(21, 221))
 
 
 @pytest.mark.parametrize("kind", MARKS)

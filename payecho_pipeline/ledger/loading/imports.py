@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, cast
 
-from sqlalchemy import Connection, text
+from pydantic_core import to_json
+from sqlalchemy import Connection
 
 from payecho_pipeline.db.connection import Row, sql
 from payecho_pipeline.domain.errors import NotFound, PayEchoError
@@ -244,12 +245,13 @@ def _conclude(connection: Connection, imported: Sequence[Imported], readings: Se
     if readings[0].kind in ("customers", "invoices"):
         attempts.complete_attempts(connection, "reported_attempts", "a.invoice_key is null")
     described = """
-        update imports set layout = :layout, records = :records, changed = :changed, has_balances = :balances,
-            has_payment_dates = :dates, covers_until = greatest(cast(:stated as date), cast(:last_entry as date)),
-            warnings = :warnings
-        where id = :id
+        update imports m set (layout, records, changed, has_balances, has_payment_dates, covers_until, warnings) = (
+            d.layout, d.records, d.changed, d.has_balances, d.has_payment_dates, d.covers_until, d.warnings)
+        from jsonb_populate_recordset(cast(null as imports), cast(:rows as jsonb)) d
+        where m.id = d.id and m.id = any(:ids)
     """
-    connection.execute(text(described), list(map(_description, imported, readings)))
+    rows = to_json(list(map(_description, imported, readings))).decode()
+    sql(connection, described, rows=rows, ids=[each.import_id for each in imported])
 
 
 def _description(imported: Imported, reading: Reading) -> dict[str, Any]:
@@ -260,9 +262,8 @@ def _description(imported: Imported, reading: Reading) -> dict[str, Any]:
         "layout": reading.layout + (f", as chosen for {reading.read_like}" if reading.read_like else ""),
         "records": len(reading.records),
         "changed": imported.changed,
-        "balances": reading.open_items_only or any(invoice.balance is not None for invoice in billed),
-        "dates": any(invoice.paid_on for invoice in billed),
-        "stated": reading.covers_until,
-        "last_entry": max((entry.booked_on for entry in booked), default=None),
+        "has_balances": reading.open_items_only or any(invoice.balance is not None for invoice in billed),
+        "has_payment_dates": any(invoice.paid_on for invoice in billed),
+        "covers_until": max(filter(None, (reading.covers_until, *(entry.booked_on for entry in booked))), default=None),
         "warnings": [printable(warning) for warning in reading.warnings[:_WARNINGS_KEPT]],
     }
