@@ -39,13 +39,14 @@ from payecho_pipeline.memory.hindsight import Server
 from payecho_pipeline.settings import OFF, Settings
 
 DAY = date(2026, 6, 29)
+_NOT_PASSED_ON = ("PAYECHO_", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE")  # With the last, every start compiles PayEcho.
 
 Measure = Callable[[Path], dict[str, float]]
 
 
 def payecho(settings: Settings, python: str, *arguments: str) -> float:
     """Its seconds."""
-    outside = {name: value for name, value in os.environ.items() if not name.startswith(("PAYECHO_", "PYTHONPATH"))}
+    outside = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_PASSED_ON)}
     own = {"PAYECHO_HOME": str(settings.home), "PAYECHO_DATABASE_URL": str(settings.database_url)}
     environment = outside | own | {"PAYECHO_HINDSIGHT_URL": OFF, "PAYECHO_OLLAMA_URL": OFF}
     started = time.perf_counter()
