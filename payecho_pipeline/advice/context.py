@@ -278,7 +278,10 @@ def customer_context(
 
 
 def read_contexts(connection: Connection, settings: Settings, ids: Sequence[str], outlook: Outlook) -> list[Context]:
-    """The ledger's half of each context. `Context.recalling` adds the memories."""
+    """The ledger's half of each context. `Context.recalling` adds the memories.
+
+    The rest of the caller's transaction is planned without parallel workers too.
+    """
     plan_serially(connection)
     day, rules = outlook.day, settings.rules
 

@@ -73,9 +73,7 @@ def report(
 
     with running() as settings:
         found = reports.report(settings, name, as_of or reports.default_day(settings))
-        if reports.awaits_a_run(settings):
-            log.warning("Some imports have not been matched yet. `payecho run` does that.")
-        for notice in found.notices:
+        for notice in dict.fromkeys([*reports.caveats(settings), *found.notices]):
             log.warning("%s", notice)
         print_rows(_TABLE_OF_WORKLIST if (name, form) == ("worklist", "table") else found.columns, found.rows, form)
 

@@ -4,6 +4,7 @@ Each change is noted before it is made and confirmed after, and each pass starts
 neither doubles nor loses a draft.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,9 +22,11 @@ from payecho_pipeline.domain.progress import in_batches
 from payecho_pipeline.ingest.mailbox.folders import drafts_folder
 from payecho_pipeline.ingest.mailbox.letters import Letter, Seen, Written, addresses_in, look_at, write_letter
 from payecho_pipeline.ingest.mailbox.trays import Copy, DraftFiles, DraftsFolder, Tray
+from payecho_pipeline.ledger.run.unfinished import night_notices
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.text import say
 
+log = logging.getLogger(__name__)
 _BATCH = 50
 _CLOCKS_DIFFER = timedelta(minutes=10)
 
@@ -75,6 +78,7 @@ def withdraw_files(settings: Settings) -> Drafted:
 def _reconcile(settings: Settings, tray: Tray, done: Drafted, *, add: bool) -> None:
     with reading(settings) as connection:
         ledger_id = sql(connection, "select id from ledger").scalar_one()
+        unfinished = night_notices(connection)
         emails = list(advised_emails(connection, settings))
     wanted = {each.advice: each for each in emails if addresses_in(each.address)}
     found = [_Found(copy, look_at(copy.raw, ledger_id)) for copy in tray.copies()]
@@ -99,7 +103,9 @@ def _reconcile(settings: Settings, tray: Tray, done: Drafted, *, add: bool) -> N
     done.waiting, done.edited = len(customers["placed"]), len(customers["edited"])
     done.sent_or_deleted = len(settled) - done.waiting - done.edited
     done.without_address = len(emails) - len(wanted)
-    if add:
+    if add and unfinished:
+        log.warning("No draft was added. %s", say(unfinished[0]))
+    elif add:
         for batch in in_batches([e for e in wanted.values() if e.customer_id not in settled], _BATCH, "Placing drafts"):
             done.placed += _place(settings, tray, ledger_id, batch)
 

@@ -15,7 +15,7 @@ from payecho_pipeline.domain.progress import Progress
 from payecho_pipeline.ledger.loading.coverage import lines_ahead
 from payecho_pipeline.ledger.run.days import advance, begin_night, end_night
 from payecho_pipeline.ledger.run.stages import Stage
-from payecho_pipeline.ledger.run.unfinished import add_work, first_stage, pack, take_if_little
+from payecho_pipeline.ledger.run.unfinished import add_work, first_stage, pack, take_if_little, unfinished_day
 from payecho_pipeline.memory.conversations import finish_idle, move_merged
 from payecho_pipeline.memory.finalize import METHODS, MOST_ROUNDS, finalize, in_order, work_through
 from payecho_pipeline.settings import Settings
@@ -29,6 +29,8 @@ def close_books(settings: Settings, day: date) -> int:
     """Date, match and finalize all that was imported. Counts the customers that were worked out again."""
     with writing(settings, Lock.NIGHT):
         with writing(settings) as connection:
+            if cut_short := unfinished_day(connection):
+                log.info("Going on where the night of %s was cut short", cut_short)
             night = advance(connection, day).day
         with unlocked(settings, one_moment=True) as connection:
             night = begin_night(connection, settings, night)

@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 from payecho_pipeline.advice.samples import template_faults
 from payecho_pipeline.commands.inbox import inbox_files
-from payecho_pipeline.db.connection import reading, schema_version, sql
+from payecho_pipeline.db.connection import Lock, is_held, reading, schema_version, sql
 from payecho_pipeline.domain.errors import PayEchoError
 from payecho_pipeline.domain.records import KINDS
 from payecho_pipeline.ingest.mailbox.folders import drafts_folder, folders_to_read
@@ -18,6 +18,7 @@ from payecho_pipeline.ingest.mailbox.session import signed_in
 from payecho_pipeline.ingest.sources.source_rows import read_columns
 from payecho_pipeline.ledger.loading.outages import outages
 from payecho_pipeline.ledger.run.clock import read_clock
+from payecho_pipeline.ledger.run.unfinished import require_finished, unfinished_day
 from payecho_pipeline.memory.hindsight import HindsightError, Server
 from payecho_pipeline.memory.outbox import backlog, bank_prefix
 from payecho_pipeline.operations.broker import live_workers, require_celery
@@ -148,7 +149,11 @@ def _workers(settings: Settings) -> str:
 
 def _nights(settings: Settings) -> str:
     with reading(settings) as connection:
-        last = read_clock(connection).run_on
+        last, unfinished = read_clock(connection).run_on, unfinished_day(connection)
+        if unfinished and is_held(connection, Lock.NIGHT):
+            return f"The night of {unfinished} is running."
+    if unfinished:
+        require_finished(settings)
     if last and last < settings.today() - timedelta(1):
         raise PayEchoError(f"The last night run was {last}. Start `payecho service`, or run `payecho run`.")
     return f"The last night run was {last}." if last else "None has run yet."

@@ -10,9 +10,11 @@ from payecho_pipeline.advice.nightly import BATCH
 from payecho_pipeline.db.connection import reading, sql
 from payecho_pipeline.domain.errors import NotFound
 from payecho_pipeline.domain.progress import in_batches
+from payecho_pipeline.ledger.run.unfinished import night_notices
 from payecho_pipeline.queries import activity, facts, worklist
 from payecho_pipeline.queries.review import in_review
 from payecho_pipeline.settings import Settings
+from payecho_pipeline.text import say_each
 
 _INVOICE_COLUMNS = (
     "invoice_number customer_id currency amount open_amount status issued_on due_on paid_on days_overdue disputed"
@@ -82,6 +84,14 @@ def awaits_a_run(settings: Settings) -> bool:
     with reading(settings) as connection:
         waiting = "select from changes union all select from unfinished_night union all select from queued_events"
         return bool(sql(connection, f"select exists ({waiting})").scalar())
+
+
+def caveats(settings: Settings) -> list[str]:
+    """Why any report may be incomplete."""
+    with reading(settings) as connection:
+        if notices := say_each(night_notices(connection)):
+            return notices
+    return ["Some imports have not been matched yet. `payecho run` does that."] if awaits_a_run(settings) else []
 
 
 def report(settings: Settings, name: str, day: date) -> Report:

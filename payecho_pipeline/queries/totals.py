@@ -6,6 +6,8 @@ from typing import Any
 from sqlalchemy import Connection
 
 from payecho_pipeline.db.connection import sql
+from payecho_pipeline.ledger.run.unfinished import night_notices
+from payecho_pipeline.text import say_each
 
 AGES = {
     "not_due": "Not yet due",
@@ -18,7 +20,7 @@ AGES = {
 
 def read_totals(connection: Connection, day: date) -> dict[str, Any]:
     """Live, but for `recovered`, which is the last run's."""
-    bands = (*AGES, "credit")
+    bands, notices = (*AGES, "credit"), say_each(night_notices(connection))
     sums = ", ".join(f"coalesce(sum(amount) filter (where band = '{each}'), 0.00) as {each}" for each in bands)
     currencies = sql(
         connection,
@@ -33,4 +35,5 @@ def read_totals(connection: Connection, day: date) -> dict[str, Any]:
         day=day,
     )
     last_run_on = sql(connection, "select run_on from ledger").scalar()
-    return {"day": day, "last_run_on": last_run_on, "currencies": [row._asdict() for row in currencies]}
+    rows = [row._asdict() for row in currencies]
+    return {"day": day, "last_run_on": last_run_on, "currencies": rows, "notices": notices}

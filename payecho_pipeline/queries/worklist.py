@@ -13,8 +13,8 @@ from payecho_pipeline.advice.context import read_outlook
 from payecho_pipeline.advice.recheck import current_advice
 from payecho_pipeline.advice.recommendation import Recommendation, last_issued
 from payecho_pipeline.db.connection import reading, sql
-from payecho_pipeline.domain.phrases import Phrase
 from payecho_pipeline.domain.users import user_key
+from payecho_pipeline.ledger.run.unfinished import night_notices
 from payecho_pipeline.queries.mailbox import with_mail_warnings
 from payecho_pipeline.queries.search import customers_found
 from payecho_pipeline.queries.team import read_owners
@@ -36,7 +36,7 @@ class Page(NamedTuple):
     rows: list[dict[str, Any]]
     total: int
     actions: dict[str, int]  # The day's rows by action, whatever the filters but `customer_id` and `owner`.
-    notices: list[str]  # Of the mailbox and its drafts.
+    notices: list[str]  # Of an unfinished night, the mailbox and its drafts.
 
 
 def read_worklist(
@@ -54,15 +54,16 @@ def read_worklist(
 ) -> Page:
     """The most valuable work first. An earlier day shows what was issued or, if never run, what the rules say."""
     with reading(settings) as connection:
+        notices = night_notices(connection)
         outlook, ids = read_outlook(connection, settings, day), None if customer_id is None else [customer_id]
         listed = "select customer_id from recommendations where day = :day"
         if not outlook.latest and (issued := sql(connection, listed, day=day).scalars().all()):
             everyone = list(last_issued(connection, day, [each for each in issued if not ids or each in ids]).values())
         else:
             everyone = current_advice(connection, settings, outlook, ids)
-        notices: list[Phrase] = []
         if outlook.latest:
-            everyone, notices = with_mail_warnings(connection, settings, everyone, ids)
+            everyone, of_mail = with_mail_warnings(connection, settings, everyone, ids)
+            notices += of_mail
         owners = read_owners(connection, ids)
         searched = customers_found(connection, search, day) if search else None
     if owner:

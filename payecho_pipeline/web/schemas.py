@@ -144,7 +144,7 @@ class Worklist(BaseModel):
     day: date
     total: int = Field(description="The rows that pass the filters, on all pages.")
     rows: list[WorklistRow]
-    notices: list[str] = Field(description="A mailbox that fails, and edited drafts whose advice no longer holds.")
+    notices: list[str] = Field(description="An unfinished night, a failing mailbox, and outdated edited drafts.")
 
 
 class CurrencyTotals(BaseModel):
@@ -164,6 +164,7 @@ class Totals(BaseModel):
     day: date
     last_run_on: date | None
     currencies: list[CurrencyTotals]
+    notices: list[str] = Field(description="An unfinished night, during which the totals are incomplete.")
 
 
 class Step(BaseModel, extra="forbid"):

@@ -29,7 +29,8 @@ def refresh_links(connection: Connection, lines: Collection[int]) -> set[str]:
         """,
         stale=stale,
     ).scalars()
-    # `limit 1` has each payer looked up. Joined, all of them would be read for every batch.
+    # `key` is unique: `limit 1` only keeps Postgres from making joins that read every payer for each batch.
+    # A name counts only where the IBAN identifies nobody.
     sql(
         connection,
         f"""

@@ -66,8 +66,15 @@ def read_clock(connection: Connection, without: Sequence[int] = (), *, settling:
 
     While a night is unfinished, some accounts lack its imports. So only one that is `settling` may count on them.
     """
-    if not settling:
-        without = [*without, *(sql(connection, "select imports from unfinished_night").scalar() or ())]
+    unfinished = None if settling else sql(connection, "select imports from unfinished_night").scalar()
+    before = _read(connection, [*without, *(unfinished or ())])
+    if unfinished and not (before.export_days or before.statement_days):
+        # Without its first statement, the ledger would seem to have no payments to wait for.
+        return _read(connection, without)._replace(balance_days=[])
+    return before
+
+
+def _read(connection: Connection, without: Sequence[int]) -> Clock:
     # An event tells of one payment, not of all payments up to its day, so it moves no money day.
     feeds = """
         with feeds as (

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.db.connection import Lock, copy_rows, reading, sql, writing
+from payecho_pipeline.db.connection import Lock, copy_rows, is_held, reading, sql, writing
 from payecho_pipeline.domain.errors import PayEchoError
+from payecho_pipeline.domain.phrases import Phrase
 from payecho_pipeline.domain.progress import cut
 from payecho_pipeline.ledger.run.stages import Stage, Work
 from payecho_pipeline.settings import Settings
+from payecho_pipeline.text import say
 
 
 class Batch(NamedTuple):
@@ -23,11 +25,18 @@ def unfinished_day(connection: Connection) -> date | None:
     return sql(connection, "select day from unfinished_night").scalar()
 
 
+def night_notices(connection: Connection) -> list[Phrase]:
+    """For whoever reads a ledger that a night has not finished. Ask early: locks are not part of a snapshot."""
+    if not (day := unfinished_day(connection)):
+        return []
+    return [Phrase(f"loading.night_{'running' if is_held(connection, Lock.NIGHT) else 'cut_short'}", {"day": day})]
+
+
 def require_finished(settings: Settings) -> None:
     """Waits for a night that is running."""
     with writing(settings, Lock.NIGHT), reading(settings) as connection:
         if day := unfinished_day(connection):
-            raise PayEchoError(f"The night of {day} was cut short. Run it again: it goes on where it stopped.")
+            raise PayEchoError(say(Phrase("loading.night_cut_short", {"day": day})))
 
 
 def add_work(connection: Connection, work: Work) -> None:

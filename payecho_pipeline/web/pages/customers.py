@@ -73,7 +73,7 @@ def show_all(request: Request, settings: Configured, search: Text = "", number: 
 def show(request: Request, settings: Configured, customer_id: str, view: Annotated[View, Query()]) -> Response:
     context = customer_context(settings, customer_id)
     customer_id = context.profile.customer_id
-    advised = read_worklist(settings, context.day, customer_id=customer_id).rows
+    advised = read_worklist(settings, context.day, customer_id=customer_id)
     briefed = briefing.briefing(settings, customer_id) if view.brief else None
     answers = answer_to(settings, customer_id, view.ask) if view.ask else []
     with reading(settings) as connection:
@@ -85,7 +85,8 @@ def show(request: Request, settings: Configured, customer_id: str, view: Annotat
             has_earlier_acts=_ACTS_SHOWN in (len(acts), len(mail)) and not view.all_acts,
             view=view,
             context=context,
-            row=advised[0] if advised else None,
+            row=advised.rows[0] if advised.rows else None,
+            notices=advised.notices,
             owed=owed_by(connection, [customer_id], context.day),
             barred=barred(context),
             credit=advise_credit(context, view.more, view.currency),

@@ -25,8 +25,8 @@ _NEWS_SHOWN = 4
 def show(request: Request, settings: Configured, currency: str = "") -> Response:
     day = settings.today()
     with reading(settings) as connection:
-        advice = read_advice(connection, settings, day)
-        clock, totals = read_clock(connection), read_totals(connection, day)["currencies"]
+        owed = read_totals(connection, day)
+        advice, clock, totals = read_advice(connection, settings, day), read_clock(connection), owed["currencies"]
         shown = next((row for row in totals if row["currency"] == currency), totals[0] if totals else None)
         news = read_news(connection, settings, day, advice)
         return page(
@@ -40,7 +40,7 @@ def show(request: Request, settings: Configured, currency: str = "") -> Response
             differences=lasting_differences(connection, settings, day, 1),
             clock=clock,
             late_accounts=clock.late_accounts(day, settings.rules),
-            ahead=say_each(lines_ahead(connection, day)),
+            notices=[*owed["notices"], *say_each(lines_ahead(connection, day))],
             stale=payments_are_stale(clock.money_day(day), day, settings),
             **read_overview(connection, shown and shown["currency"], clock.run_on)._asdict(),
             most_counted=MOST_COUNTED,
