@@ -29,7 +29,9 @@ def night_notices(connection: Connection) -> list[Phrase]:
     """For whoever reads a ledger that a night has not finished. Ask early: locks are not part of a snapshot."""
     if not (day := unfinished_day(connection)):
         return []
-    return [Phrase(f"loading.night_{'running' if is_held(connection, Lock.NIGHT) else 'cut_short'}", {"day": day})]
+    if is_held(connection, Lock.NIGHT):
+        return [Phrase("loading.night_running", {"day": day})]
+    return [Phrase("loading.night_cut_short", {"day": day})]
 
 
 def require_finished(settings: Settings) -> None:
