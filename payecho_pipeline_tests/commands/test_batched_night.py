@@ -101,6 +101,16 @@ def test_events_between_a_nights_batches_leave_what_a_full_recomputation_gives(b
     assert everything(books) == interrupted
 
 
+def test_no_advice_is_issued_until_a_night_that_was_cut_short_is_finished(books):
+    books.night(9, invoice("F-1", "10.00"))
+    with dying_in_batch(2), pytest.raises(Killed):
+        books.night(31, line("T1", 30, "10.00", "F-1"))
+    with pytest.raises(PayEchoError, match="The night of 2026-03-31 was cut short"):
+        nightly.advise(books.settings, DAY)
+    books.run(10)
+    assert (books.open_amounts(), awaits_a_run(books.settings)) == ({"F-1": "0.00"}, False)
+
+
 def before_stage(wanted, action):
     work_stage = night._work_stage
 

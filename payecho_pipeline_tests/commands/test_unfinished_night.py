@@ -14,7 +14,7 @@ from payecho_pipeline.ledger.run.clock import read_clock
 from payecho_pipeline.queries.reports import awaits_a_run
 from payecho_pipeline.settings.mail import Mail
 from payecho_pipeline_tests.cli.command import payecho
-from payecho_pipeline_tests.commands.test_batched_night import DAY, Killed
+from payecho_pipeline_tests.commands.test_batched_night import DAY, Killed, before_stage
 from payecho_pipeline_tests.rows import invoice, line
 from payecho_pipeline_tests.web.site import Person, ago, open_company, program
 
@@ -22,14 +22,7 @@ pytestmark = pytest.mark.usefixtures("no_night_is_small")
 
 
 def dying_before_matching():
-    work_stage = night._work_stage
-
-    def work_or_die(settings, stage, items):
-        if stage == "accounts":
-            raise Killed
-        work_stage(settings, stage, items)
-
-    return mock.patch.object(night, "_work_stage", work_or_die)
+    return before_stage("accounts", mock.Mock(side_effect=Killed))
 
 
 @pytest.fixture
