@@ -8,7 +8,7 @@ import pytest
 
 import payecho_pipeline
 
-SENDS_SQL = {"sql", "writing", "changing", "copy_rows", "stage", "execute", "exec_driver_sql"}
+SENDS_SQL = {"sql", "bare_rows", "writing", "changing", "copy_rows", "stage", "execute", "exec_driver_sql"}
 READS_AS_SQL = re.compile(r"\bselect\b.*\bfrom\b|\binsert into\b|\bdelete from\b|\bupdate \w+ set\b", re.DOTALL)
 
 

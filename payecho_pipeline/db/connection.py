@@ -21,6 +21,9 @@ SCHEMA = "payecho"
 HEAD = "0007"
 _MIGRATION_LOCK = 0x7061796563686F00
 _LARGE = 2_000
+_SCALARS = {
+    psycopg.postgres.types[name].oid for name in ("bool", "int2", "int4", "int8", "numeric", "date", "timestamptz")
+}
 _text = lru_cache(maxsize=1000)(text)
 
 
@@ -44,22 +47,36 @@ def sql(connection: Connection, statement: str, /, **parameters: Any) -> CursorR
     return connection.execute(_text(statement), {name: as_parameter(value) for name, value in parameters.items()})
 
 
-def copy_rows(connection: Connection, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    rest = iter(rows)
+def bare_rows(connection: Connection, query: str, /, **parameters: Any) -> list[tuple[Any, ...]]:
+    """For large reads, whose rows need no names."""
+    with sql(connection, query, **parameters) as result:
+        return cast("psycopg.Cursor[tuple[Any, ...]]", result.cursor).fetchall()
+
+
+def copy_rows(
+    connection: Connection, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]], *, typed: bool = False
+) -> None:
+    """`typed` is twice as quick. Each value must then be of its column's type, and an array or JSON its literal."""
+    rest, names = iter(rows), ", ".join(columns)
     if (first := next(rest, None)) is None:
         return
     driver = cast("psycopg.Connection[Any]", connection.connection.driver_connection)
-    with driver.cursor() as cursor, cursor.copy(f"copy {table} ({', '.join(columns)}) from stdin") as copy:
+    described = driver.execute(f"select {names} from {table} limit 0").description if typed else None
+    with driver.cursor() as cursor, cursor.copy(f"copy {table} ({names}) from stdin") as copy:
+        if described:
+            copy.set_types([column.type_code if column.type_code in _SCALARS else "text" for column in described])
         copy.write_row(first)
         for row in rest:
             copy.write_row(row)
 
 
-def stage(connection: Connection, like: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def stage(
+    connection: Connection, like: str, columns: Sequence[str], rows: Iterable[Sequence[Any]], *, typed: bool = False
+) -> None:
     """Put the rows into the temporary table `staged`, which has those columns of the table `like`."""
     sql(connection, "drop table if exists pg_temp.staged")
     sql(connection, f"create temporary table staged on commit drop as select {', '.join(columns)} from {like} limit 0")
-    copy_rows(connection, "staged", columns, rows)
+    copy_rows(connection, "staged", columns, rows, typed=typed)
     sql(connection, f"analyze staged ({', '.join(columns[:2])})")
 
 

@@ -15,7 +15,7 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 _FEW_BATCHES = 10  # They are done before another process has started.
-_IDLE_SECONDS = 15  # Long enough for a process to serve a night's next stage.
+_IDLE_SECONDS = 40  # Long enough for a process to serve a night's next stage.
 
 
 def on_cores(work: Callable[[Batch], Result], batches: Sequence[Batch], cores: int) -> Iterator[Result]:

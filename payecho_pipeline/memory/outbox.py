@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 from sqlalchemy import Connection
 
-from payecho_pipeline.db.connection import copy_rows, sql, stage
+from payecho_pipeline.db.connection import bare_rows, copy_rows, sql, stage
 from payecho_pipeline.memory.stories import Story
 
 IN_DOUBT = "?"
@@ -47,14 +47,14 @@ def want_exactly(connection: Connection, ledger_id: str, ids: Sequence[str], sto
     """These customers' contacts and invoices should be remembered as these stories, and no others."""
     known = {
         (customer_id, document_id): wanted
-        for customer_id, document_id, wanted in sql(
+        for customer_id, document_id, wanted in bare_rows(
             connection,
             """
             select customer_id, document_id, wanted_hash from outcomes
             where customer_id = any(:ids) and kind <> 'conversation'
             """,
             ids=ids,
-        ).all()
+        )
     }
     new, changed = [], []
     for story in stories:
@@ -62,7 +62,7 @@ def want_exactly(connection: Connection, ledger_id: str, ids: Sequence[str], sto
             new.append(story)
         elif known.pop(key) != text_hash(story.narrative):
             changed.append(story)
-    copy_rows(connection, "outcomes", _COLUMNS, (_row(ledger_id, story) for story in new))
+    copy_rows(connection, "outcomes", _COLUMNS, (_row(ledger_id, story) for story in new), typed=True)
     want(connection, ledger_id, changed)
     if gone := [key for key, wanted in known.items() if wanted]:
         withdraw(

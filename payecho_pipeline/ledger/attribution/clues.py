@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.db.connection import copy_rows, sql
+from payecho_pipeline.db.connection import bare_rows, copy_rows, sql
 from payecho_pipeline.db.literals import integer_array, text_array
 from payecho_pipeline.domain.rules import LedgerRules
 from payecho_pipeline.ledger.attribution.invoice_names import BEARERS, first_names_from, read_bearers
@@ -89,7 +89,7 @@ def refresh_clues(connection: Connection, ids: Sequence[int], day: date, rules: 
     gone, come = ([side[line] for line in lines if line in side] for side in (old, new))
     if gone:
         sql(connection, "delete from transaction_clues where bank_transaction_id = any(:lines)", lines=lines)
-    copy_rows(connection, "transaction_clues", Clue._fields, map(_as_row, come))
+    copy_rows(connection, "transaction_clues", Clue._fields, map(_as_row, come), typed=True)
     return Changed(set(lines), {key for clue in (*gone, *come) for key in (clue.iban_key, clue.name_key) if key})
 
 
@@ -100,7 +100,7 @@ def _as_row(clue: Clue) -> tuple[object, ...]:
 
 
 def _read(connection: Connection, ids: Sequence[int], day: date, rules: LedgerRules, groups: Groups) -> Iterator[Clue]:
-    rows = sql(
+    rows = bare_rows(
         connection,
         """
         select t.id, booked_on, amount, currency, original_amount, original_currency, counterparty_iban,
@@ -112,7 +112,7 @@ def _read(connection: Connection, ids: Sequence[int], day: date, rules: LedgerRu
         ids=ids,
         day=day,
     )
-    lines = list(map(_Line._make, rows.all()))
+    lines = list(map(_Line._make, rows))
     # Each line's own text, and then the numbers that its shorthand stands for.
     texts = [[line.description, *shorthand_in(line.description)] for line in lines]
     phrases = phrases_in(list(chain(*texts)), partial(first_names_from, connection))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.db.connection import copy_rows, sql
+from payecho_pipeline.db.connection import bare_rows, copy_rows, sql
 from payecho_pipeline.domain.rules import LedgerRules
 from payecho_pipeline.ledger.attribution.phrases import outline_of
 from payecho_pipeline.ledger.attribution.references import Name, Named, names_of
@@ -32,11 +32,11 @@ def index_invoices(connection: Connection, ids: Sequence[int], day: date) -> Ite
     forget = "delete from invoice_names where invoice_id = any(:ids) returning name, issued_on"
     old = sql(connection, forget, ids=ids).all()
     query = "select id, invoice_number, reference, issued_on from invoices where id = any(:ids) and issued_on <= :day"
-    invoices = sql(connection, query, ids=ids, day=day).all()
+    invoices = bare_rows(connection, query, ids=ids, day=day)
     new = [
         (*name, issued_on) for at, number, reference, issued_on in invoices for name in names_of(at, number, reference)
     ]
-    copy_rows(connection, "invoice_names", (*Name._fields, "issued_on"), new)
+    copy_rows(connection, "invoice_names", (*Name._fields, "issued_on"), new, typed=True)
     return (Issued(row[0], row[-1] or date.min) for row in chain(old, new))
 
 
@@ -82,7 +82,7 @@ def first_names_from(connection: Connection, beginnings: Collection[str], *, str
             from unnest(cast(:beginnings as text[])) beginning)
         select beginning, names[1], names[2] from firsts where names <> '{{}}'
     """
-    found = sql(connection, query, beginnings=sorted(beginnings), last=chr(sys.maxunicode)).all()
+    found = bare_rows(connection, query, beginnings=sorted(beginnings), last=chr(sys.maxunicode))
     # Where two invoices share the whole name, anything may follow it.
     return {
         beginning: [first, f"{first}." if second == first else second] if second and first == beginning else [first]
@@ -92,6 +92,6 @@ def first_names_from(connection: Connection, beginnings: Collection[str], *, str
 
 def read_bearers(connection: Connection, names: Collection[str]) -> dict[str, list[Named]]:
     known: dict[str, list[Named]] = defaultdict(list)
-    for row in sql(connection, f"{BEARERS} where n.name = any(:names)", names=list(names)).all():
+    for row in bare_rows(connection, f"{BEARERS} where n.name = any(:names)", names=list(names)):
         known[row[0]].append(Named._make(row[1:]))
     return known

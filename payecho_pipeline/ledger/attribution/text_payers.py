@@ -47,7 +47,7 @@ def refresh_text_payers(connection: Connection, ids: Sequence[int]) -> set[int]:
     known = set(sql(connection, named, keys=list(wanted)).scalars())
     payers = {line: payer_in(found, known) for line, found in runs.items()}
     rows = ((line, name_key(texts[line]), payer) for line, payer in payers.items())
-    copy_rows(connection, "text_payers", ("bank_transaction_id", "words", "payer"), rows)
+    copy_rows(connection, "text_payers", ("bank_transaction_id", "words", "payer"), rows, typed=True)
     return {line for line in was.keys() | payers.keys() if was.get(line) != payers.get(line)}
 
 

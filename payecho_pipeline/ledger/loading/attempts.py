@@ -31,7 +31,7 @@ _BY_CUSTOMER = "select '', alias, customer_id from aliases where a.invoice_numbe
 
 
 def load_attempts(connection: Connection, import_id: int | None, attempts: Sequence[Attempt]) -> int:
-    stage(connection, "reported_attempts", ATTEMPTS.columns, _one_row_each(attempts))
+    stage(connection, "reported_attempts", ATTEMPTS.columns, _one_row_each(attempts), typed=True)
     sql(
         connection,
         f"""

@@ -56,7 +56,7 @@ def load_bank(
             for line, entry in zip(nameless, entries, strict=True)
         ]
     known_as = {} if earlier_twins else _known_otherwise(connection, lines, reading.layout, alone=not import_id)
-    stage(connection, "bank_transactions", BANK.columns, _rows(lines, known_as))
+    stage(connection, "bank_transactions", BANK.columns, _rows(lines, known_as), typed=True)
     # Some banks use an id again. A correction changes the day a little or the amount, not both.
     sql(
         connection,

@@ -66,7 +66,7 @@ def load_invoices(
                 reason = "Several customers have this name. Add a customer_id column."
                 rejects.append(Reject(record.line, reason, record.customer_name, number))
 
-    stage(connection, "invoices", INVOICES.columns, rows())
+    stage(connection, "invoices", INVOICES.columns, rows(), typed=True)
     rejects += identify_invoices(connection)
     if event:
         add_to_schedules(connection)

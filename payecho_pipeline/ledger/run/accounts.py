@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.db.connection import Row, sql
+from payecho_pipeline.db.connection import Row, bare_rows, sql
 from payecho_pipeline.domain.acts import OUTCOMES, plan_in
 from payecho_pipeline.domain.records import Instalment
 from payecho_pipeline.ledger.groups import Groups
@@ -50,7 +50,7 @@ def read_accounts(
         ids=ids,
     ):
         earlier[invoice_id].append(Version(*version))
-    for row in sql(
+    for row in bare_rows(
         connection,
         """
         select customer_id, i.id, invoice_key, invoice_number, issued_on, due_on, amount, currency, applies_to, entity,
@@ -60,7 +60,7 @@ def read_accounts(
         where customer_id = any(:ids)
         """,
         ids=ids,
-    ).all():
+    ):
         customer_id, invoice_id, schedule, versions = row[0], row[1], row[13], [Version._make(row[14:])]
         if invoice_id in earlier or not versions[0].seen_on:
             every = (*earlier[invoice_id], *versions)
@@ -69,7 +69,7 @@ def read_accounts(
             parts = [Instalment(date.fromisoformat(on), Decimal(part)) for on, part in schedule] if schedule else ()
             accounts[customer_id].bills.append(Bill._make((*row[:13], parts, versions)))
 
-    for row in sql(
+    for row in bare_rows(
         connection,
         """
         select l.customer_id, t.id, t.line_key, t.transaction_id, t.booked_on, t.amount, t.currency, t.original_amount,
@@ -94,10 +94,10 @@ def read_accounts(
         """,
         ids=ids,
         waiting=waiting,
-    ).all():
+    ):
         accounts[row[0]].lines.append(BankLine._make(row[1:]))
 
-    for customer_id, row_id, invoice_id, channel, sent_at, responded_at, *rest in sql(
+    for customer_id, row_id, invoice_id, channel, sent_at, responded_at, *rest in bare_rows(
         connection,
         """
         select i.customer_id, a.id, i.invoice_id, channel, sent_at, responded_at, case

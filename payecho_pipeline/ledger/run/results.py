@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.db.connection import copy_rows, sql
+from payecho_pipeline.db.connection import bare_rows, copy_rows, sql
 from payecho_pipeline.domain.facts import Fact
 from payecho_pipeline.ledger.groups import Groups
 from payecho_pipeline.ledger.rules.account import Account, Allocation, Difference, Unplaced
@@ -118,13 +118,13 @@ def _replace_rows(
     """Make these customers' rows the given ones. Returns those that were added or removed."""
     stored: dict[tuple[Any, ...], list[str]] = defaultdict(list)
     query = f"select ctid, {', '.join(columns)} from {table} where customer_id = any(:ids)"
-    for row in sql(connection, query, ids=ids).all():
+    for row in bare_rows(connection, query, ids=ids):
         stored[row[1:]].append(row[0])
     added = [row for row in rows if not ((places := stored.get(row)) and places.pop())] if stored else list(rows)
     removed = {place: row for row, places in stored.items() for place in places}
     if removed:
         sql(connection, f"delete from {table} where ctid = any(cast(:places as tid[]))", places=list(removed))
-    copy_rows(connection, table, columns, added)
+    copy_rows(connection, table, columns, added, typed=True)
     return [*added, *removed.values()]
 
 
