@@ -17,10 +17,12 @@ from payecho_pipeline.db.connection import plan_serially, reading, sql
 from payecho_pipeline.domain.acts import EDITABLE
 from payecho_pipeline.domain.facts import Utterance
 from payecho_pipeline.domain.payment_runs import nearest_run
+from payecho_pipeline.domain.phrases import Phrase
 from payecho_pipeline.domain.workdays import working_days_since
 from payecho_pipeline.facts.language import identified
 from payecho_pipeline.ledger.loading.customers import find_customer
 from payecho_pipeline.ledger.run.clock import own_money_day, read_clock
+from payecho_pipeline.ledger.run.unfinished import night_notices
 from payecho_pipeline.memory.recall import NOT_NEEDED, Recalled, Recaller
 from payecho_pipeline.settings import Settings
 from payecho_pipeline.text.catalogue import ENGLISH, LANGUAGES
@@ -157,6 +159,7 @@ class Context:
     write_offs: int = 0
     has_history: bool = False  # Some invoice of theirs has been paid, in part or in full, or otherwise ended.
     recalled: Recalled = NOT_NEEDED
+    night_notices: Sequence[Phrase] = ()  # With one, the account may lack what is loaded. `read_context` sets them.
     paid_into: str | None = None
     heard: Heard = field(default_factory=Heard)
     pauses: dict[str, Pause] = field(default_factory=dict)  # By the kind of act.
@@ -267,14 +270,17 @@ def customer_context(
 ) -> Context:
     """One customer on a day, by default today, with the memories that `query` recalls. None recalls nothing."""
     with reading(settings) as connection:
-        ids = [find_customer(connection, customer_id).customer_id]
-        (context,) = read_contexts(
-            connection, settings, ids, read_outlook(connection, settings, day or settings.today())
-        )
+        context = read_context(connection, settings, customer_id, day or settings.today())
     if query is None:
         return context
     with Recaller(settings) as recaller:
         return context.recalling(recaller, query)
+
+
+def read_context(connection: Connection, settings: Settings, customer_id: str, day: date) -> Context:
+    notices, ids = night_notices(connection), [find_customer(connection, customer_id).customer_id]
+    (context,) = read_contexts(connection, settings, ids, read_outlook(connection, settings, day))
+    return replace(context, night_notices=notices)
 
 
 def read_contexts(connection: Connection, settings: Settings, ids: Sequence[str], outlook: Outlook) -> list[Context]:

@@ -46,6 +46,7 @@ def briefing(settings: Settings, customer_id: str) -> Briefing:
 
 
 def _standing(context: Context) -> Iterator[Phrase]:
+    yield from context.night_notices
     plan, credit = plan_for(context), advise_credit(context)
     owed = {"open": totals(context.invoices), "overdue": plan.overdue, "to_chase": plan.to_chase}
     yield Phrase("briefing.owed", {"count": len(context.invoices), **owed})

@@ -29,6 +29,8 @@ def what_helped(memories: Sequence[Memory], topic: Intent) -> Phrase | None:
 
 def ledger_facts(context: Context) -> Phrase:
     """On money the ledger decides, whatever the customer or the model says."""
+    if context.night_notices:
+        return Phrase("reply.ledger_unfinished")
     moved, money_day = None, context.money_day
     recent = [receipt for receipt in context.receipts if (context.day - receipt.day).days <= _RECENT_DAYS]
     if recent and (last := recent[-1]).kind in ("receipt", "return"):

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.advice.context import Context, read_contexts, read_outlook
+from payecho_pipeline.advice.context import Context, read_context
 from payecho_pipeline.advice.drafts import draft
 from payecho_pipeline.advice.llm.answers import check_answer
 from payecho_pipeline.advice.policy import plan_for
@@ -14,8 +14,8 @@ from payecho_pipeline.documents.letter import letter_pdf
 from payecho_pipeline.documents.sheet import Pdf
 from payecho_pipeline.documents.statement import statement_pdf
 from payecho_pipeline.domain.errors import Overtaken
-from payecho_pipeline.ledger.loading.customers import find_customer
 from payecho_pipeline.settings import Settings
+from payecho_pipeline.text import say_each
 
 
 def read_statement(settings: Settings, customer_id: str) -> Pdf:
@@ -46,5 +46,7 @@ def read_letter(settings: Settings, customer_id: str) -> Pdf:
 
 
 def _context(connection: Connection, settings: Settings, customer_id: str) -> Context:
-    ids = [find_customer(connection, customer_id).customer_id]
-    return read_contexts(connection, settings, ids, read_outlook(connection, settings, settings.today()))[0]
+    context = read_context(connection, settings, customer_id, settings.today())
+    if context.night_notices:
+        raise Overtaken(" ".join([*say_each(context.night_notices), "No letter or statement is made meanwhile."]))
+    return context

@@ -62,6 +62,8 @@ def read_worklist(
         else:
             everyone = current_advice(connection, settings, outlook, ids)
         if outlook.latest:
+            if notices:  # An exported sheet has no other place for them.
+                everyone = [row._replace(warnings=[*row.warnings, "night_unfinished"]) for row in everyone]
             everyone, of_mail = with_mail_warnings(connection, settings, everyone, ids)
             notices += of_mail
         owners = read_owners(connection, ids)

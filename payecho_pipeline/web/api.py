@@ -17,6 +17,7 @@ from payecho_pipeline.domain.acts import Promised
 from payecho_pipeline.domain.records import Kind
 from payecho_pipeline.queries.totals import read_totals
 from payecho_pipeline.queries.worklist import read_worklist
+from payecho_pipeline.text import say_each
 from payecho_pipeline.web import schemas
 from payecho_pipeline.web.inputs import (
     CUSTOMER,
@@ -69,6 +70,7 @@ def get_context(settings: Configured, customer_id: CustomerId, recall: bool = Tr
         "recent_activity": context.recent_activity(),
         "recalled_history": [memory._asdict() for memory in context.recalled.memories],
         "memory": context.recalled.state,
+        "notices": say_each(context.night_notices),
     }
 
 

@@ -55,6 +55,7 @@ Caution = Literal[
     "mail_undelivered",
     "mailbox_unreachable",
     "edited_draft",
+    "night_unfinished",
 ]
 
 

@@ -80,6 +80,7 @@ class CustomerContext(BaseModel):
     recent_activity: list[Activity]
     recalled_history: list[Memory]
     memory: MemoryState
+    notices: list[str] = Field(description="An unfinished night, during which the account may be incomplete.")
 
 
 class CreditAdvice(BaseModel):

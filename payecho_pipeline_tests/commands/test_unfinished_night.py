@@ -1,5 +1,7 @@
 """Whoever reads a ledger that a night has not finished is told so, and nobody is chased from it."""
 
+import csv
+import io
 import logging
 from unittest import mock
 
@@ -40,7 +42,8 @@ def notices(settings):
     pages = [
         person.open(each).xpath("//p[@class='notice warn']/text()") for each in ("/", "/worklist", "/customers/BIRCH")
     ]
-    routes = [api.get(each).json()["notices"] for each in ("/api/worklist", "/api/totals")]
+    routes = [api.get(each).json()["notices"] for each in ("/api/worklist", "/api/totals", "/customers/BIRCH/context")]
+    routes.append(api.get("/customers/BIRCH/briefing").json()["text"].splitlines())
     return ["".join(text for text in each if "night" in text) for each in (*pages, *routes)]
 
 
@@ -50,6 +53,37 @@ def test_pages_and_routes_say_that_it_was_cut_short_or_is_running(cut_short):
         assert all(f"The night of {ago(0)} is running" in each for each in notices(cut_short.settings))
     cut_short.run()
     assert set(notices(cut_short.settings)) == {""}
+
+
+def test_each_row_of_an_exported_worklist_warns_of_it(cut_short):
+    def warned():
+        sheet = Person(cut_short.settings).client.get("/worklist.csv").content.decode("utf-8-sig")
+        return {row["customer_id"]: "night_unfinished" in row["warnings"] for row in csv.DictReader(io.StringIO(sheet))}
+
+    assert warned() == {"ALDER": True, "BIRCH": True}
+    cut_short.run()
+    assert warned() == {"ALDER": False}
+
+
+@pytest.mark.parametrize("document", ["letter", "statement"])
+def test_no_document_for_a_customer_is_made_until_it_is_finished(cut_short, document):
+    client, address = Person(cut_short.settings).client, f"/documents/{document}/customers/ALDER"
+    refusal = client.get(address)
+    assert (refusal.status_code, "was cut short" in refusal.text) == (409, True)
+    cut_short.run()
+    assert client.get(address).content.startswith(b"%PDF")
+
+
+def test_a_customer_whom_a_first_night_has_not_reached_is_not_told_that_nothing_is_open(books):
+    def answer():
+        asked = {"customer_id": "OAK", "message": "Which invoice should we pay?"}
+        return program(books.settings).post("/chat", json=asked).json()["response"]
+
+    with dying_before_matching(), pytest.raises(Killed):
+        books.night(31, invoice("F-1", "10.00"))
+    assert answer().endswith("please ask again later for your balance.")
+    books.run(31)
+    assert "Our records show F-1" in answer()
 
 
 def test_reports_and_the_doctor_say_so_once(cut_short):
