@@ -42,7 +42,7 @@ def _accounts(run: Run, ids: list[str]) -> Work:
 
 METHODS = following.METHODS | {
     Stage.DATING: Method(date_imports, "Dating the imports", 1),
-    Stage.ACCOUNTS: Method(_accounts, "Matching customers", 100, True, (*TABLES, "outcomes")),
+    Stage.ACCOUNTS: Method(_accounts, "Matching customers", 200, True, (*TABLES, "outcomes")),
     Stage.REVISIONS: Method(revise, "Marking advice as out of date", 10_000),
 }
 
