@@ -159,7 +159,7 @@ class Context:
     write_offs: int = 0
     has_history: bool = False  # Some invoice of theirs has been paid, in part or in full, or otherwise ended.
     recalled: Recalled = NOT_NEEDED
-    night_notices: Sequence[Phrase] = ()  # With one, the account may lack what is loaded. `read_context` sets them.
+    night_notices: Sequence[Phrase] = ()  # Set by `read_with_notices`. With one, the account may be incomplete.
     paid_into: str | None = None
     heard: Heard = field(default_factory=Heard)
     pauses: dict[str, Pause] = field(default_factory=dict)  # By the kind of act.
@@ -270,14 +270,14 @@ def customer_context(
 ) -> Context:
     """One customer on a day, by default today, with the memories that `query` recalls. None recalls nothing."""
     with reading(settings) as connection:
-        context = read_context(connection, settings, customer_id, day or settings.today())
+        context = read_with_notices(connection, settings, customer_id, day or settings.today())
     if query is None:
         return context
     with Recaller(settings) as recaller:
         return context.recalling(recaller, query)
 
 
-def read_context(connection: Connection, settings: Settings, customer_id: str, day: date) -> Context:
+def read_with_notices(connection: Connection, settings: Settings, customer_id: str, day: date) -> Context:
     notices, ids = night_notices(connection), [find_customer(connection, customer_id).customer_id]
     (context,) = read_contexts(connection, settings, ids, read_outlook(connection, settings, day))
     return replace(context, night_notices=notices)

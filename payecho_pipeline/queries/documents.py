@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from payecho_pipeline.advice.context import Context, read_context
+from payecho_pipeline.advice.context import Context, read_with_notices
 from payecho_pipeline.advice.drafts import draft
 from payecho_pipeline.advice.llm.answers import check_answer
 from payecho_pipeline.advice.policy import plan_for
@@ -46,7 +46,7 @@ def read_letter(settings: Settings, customer_id: str) -> Pdf:
 
 
 def _context(connection: Connection, settings: Settings, customer_id: str) -> Context:
-    context = read_context(connection, settings, customer_id, settings.today())
+    context = read_with_notices(connection, settings, customer_id, settings.today())
     if context.night_notices:
         raise Overtaken(" ".join([*say_each(context.night_notices), "No letter or statement is made meanwhile."]))
     return context
